@@ -17,7 +17,7 @@ from hmax.cortex.whitening import PATCH, WIDTH
 class Trace(NamedTuple):
     """score = `baseline` + the sum of the `maps` (H, W), one for each kind of feature.
 
-    The baseline is what centring the features adds, whatever the image shows.
+    The baseline is what centring the features adds, and whatever belongs to no place.
     """
 
     maps: dict[str, np.ndarray]
