@@ -19,7 +19,7 @@ from hmax.base.parallel import ordered_map
 from hmax.cortex import colour
 from hmax.cortex.palettes import binned, palette
 from hmax.images.decode import decode
-from hmax.memory.rehearsal import in_colour
+from hmax.images.pixels import in_colour
 
 
 def ours(taught, tested):

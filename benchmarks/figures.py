@@ -8,16 +8,25 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 
-def in_fresh_process(function, *arguments):
-    """The function's dict of results, with the peak resident megabytes of its process (Linux)."""
+def apart(function, *arguments):
+    """Call in a fresh process. This one stays small, since a child's peak starts from its own."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_measured, function, *arguments).result()
+        return pool.submit(function, *arguments).result()
+
+
+def peak_megabytes(process="self"):
+    """The most resident memory that a process has held (Linux)."""
+    kilobytes = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[1]
+    return int(kilobytes) * 1024 / 1e6
+
+
+def in_fresh_process(function, *arguments):
+    """The function's dict of results, with the peak megabytes of its process."""
+    return apart(_measured, function, *arguments)
 
 
 def _measured(function, *arguments):
-    results = function(*arguments)
-    kilobytes = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]
-    return results | {"peak MB": int(kilobytes) * 1024 / 1e6}
+    return function(*arguments) | {"peak MB": peak_megabytes()}
 
 
 def milliseconds(function, items):

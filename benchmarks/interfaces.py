@@ -8,17 +8,15 @@ Linux's /proc. The output is Markdown tables. Run it twice if kernels have yet t
 """
 
 import json
-import multiprocessing
-import re
 import shutil
 import statistics
 import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir
 from pathlib import Path
 
+from figures import apart, peak_megabytes
 from processes import HMAX, measure
 
 ANGLES = (0, 30, 60, 90, 120, 180, 210, 240, 270, 300)
@@ -47,12 +45,6 @@ EXPERIMENTS = (
 )
 
 
-def apart(function, *arguments):
-    """Call in a fresh process. This one stays small, since a child's peak starts from its own."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
-
-
 def make_input(objects, query_size):
     from serving import photo
 
@@ -73,8 +65,7 @@ def watched(call, repeats=1, process="self"):
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
-    peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())
-    return statistics.median(times), int(peak[1]) * 1024 / 1e6
+    return statistics.median(times), peak_megabytes(process)
 
 
 def run_commands(lines):

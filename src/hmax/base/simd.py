@@ -141,6 +141,27 @@ def total(typing: Any, vector: Any) -> Any:
     return types.float32(vector), emit
 
 
+@intrinsic
+def greater_bits(typing: Any, a: Any, b: Any) -> Any:
+    """A word whose bit i says whether lane i of `a` exceeds lane i of `b`, for up to 32 lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        mask = builder.bitcast(builder.fcmp_ordered(">", *args), ir.IntType(a.width))
+        return builder.zext(mask, _INT)
+
+    return types.uint32(a, a), emit
+
+
+@intrinsic
+def as_floats(typing: Any, sums: Any) -> Any:
+    """The values of lanes that hold the bits of int32 sums."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.sitofp(builder.bitcast(args[0], ir.VectorType(_INT, sums.width)), sums.llvm)
+
+    return sums(sums), emit
+
+
 def _unary(name: str) -> Any:
     @intrinsic
     def apply(typing: Any, a: Any) -> Any:

@@ -8,7 +8,7 @@ import typer
 
 import hmax
 from hmax.base.errors import HmaxError
-from hmax.base.output import check_output, replacing
+from hmax.base.output import check_output
 from hmax.cli import options, show
 
 _SUFFIXES = (".png", ".pdf", ".svg")
@@ -41,8 +41,7 @@ def explain(
         if output.suffix.lower() not in _SUFFIXES:
             raise HmaxError(f"Cannot draw into '{output}'; end its name in {', '.join(_SUFFIXES)}.")
         explanation = opened.explain(image)
-    with replacing(output) as draft:
-        explanation.save(draft, view=view.value)
+    explanation.save(output, view=view.value)
     show.message(f"Wrote {output}.")
 
 

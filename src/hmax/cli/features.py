@@ -1,5 +1,6 @@
 """hmax features"""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -70,7 +71,7 @@ def choose_preset(name: str | None, settings: list[str] | None) -> "Preset":
     return get_preset(name or DEFAULT_PRESET, **options.parameters(settings))
 
 
-def finish(summary: str, errors: "list[ImageError]") -> None:
+def finish(summary: str, errors: "Sequence[ImageError | str]") -> None:
     """Name the images that failed, say what was written, and set the exit status."""
     for error in errors:
         show.error(error)

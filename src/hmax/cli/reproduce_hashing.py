@@ -7,6 +7,7 @@ import typer
 
 from hmax.base.text import counted
 from hmax.cli import show
+from hmax.cli.features import finish
 from hmax.cli.options import Jobs, Seed
 
 
@@ -37,8 +38,4 @@ def hashing(
             f"Left out {counted(len(report.unused), 'image')} with another kind of name or of an "
             f"object that lacks a taught view (such as {report.unused[0]})."
         )
-    for error in report.errors:
-        show.error(error)
-    show.message(f"Wrote the figures and their CSV files to {output}.")
-    if report.errors:
-        raise typer.Exit(1)
+    finish(f"Wrote the figures and their CSV files to {output}.", report.errors)

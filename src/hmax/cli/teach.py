@@ -55,7 +55,7 @@ def teach(
             show.error(f"{path}: The image has no label; name one in the list or with --label.")
         failed = _report(list(_lessons(opened, sources)))
         if len(opened):
-            objects = counted(len(opened.objects()), "object")
+            objects = counted(opened.n_objects, "object")
             show.message(f"{memory} holds {objects} in {counted(len(opened), 'example')}.")
     if failed or unlabelled:
         raise typer.Exit(1)

@@ -46,9 +46,7 @@ def extract_layer(
         rows = extract(model, images, n_jobs=n_jobs, device=device, scheduler=scheduler)
         name = layer or "features"
         return (row if isinstance(row, ImageError) else [Map(name, row)] for row in rows)
-    if layer not in model.network.LAYERS:
-        layers = ", ".join(model.network.LAYERS)
-        raise HmaxError(f"This model has no layer {layer!r}; choose from {layers}.")
+    model.check_layer(layer)
     return _spread(partial(_layer, layer, device), model, images, n_jobs, device, scheduler)
 
 

@@ -44,11 +44,15 @@ class Model:
         """The tuned function from one decoded image to its features."""
         return self.network.kernel(self.dictionary)
 
-    def layer(self, name: str, image: np.ndarray) -> list[Map]:
-        """One layer for one decoded image; the arrays have no batch axis."""
+    def check_layer(self, name: str) -> None:
+        """Raise `HmaxError` unless the network has this layer."""
         if name not in self.network.LAYERS:
             layers = ", ".join(self.network.LAYERS)
             raise HmaxError(f"This model has no layer {name!r}; choose from {layers}.")
+
+    def layer(self, name: str, image: np.ndarray) -> list[Map]:
+        """One layer for one decoded image; the arrays have no batch axis."""
+        self.check_layer(name)
         return self.network.maps(name, image, self.dictionary)
 
     def stream(

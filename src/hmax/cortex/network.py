@@ -29,6 +29,11 @@ class Map(NamedTuple):
     orientations: tuple[float, ...] | None = None
 
 
+def unbatched(maps: list[Map]) -> list[Map]:
+    """The maps of a batch of one image, without the batch axis."""
+    return [one._replace(values=one.values[0]) for one in maps]
+
+
 class Block(NamedTuple):
     """A run of `size` features that tell one `kind` of thing, such as "shape" or "colour"."""
 
@@ -89,8 +94,7 @@ class Network(ABC):
 
     def maps(self, name: str, image: np.ndarray, dictionary: Dictionary) -> list[Map]:
         """One layer for one decoded image, without a batch axis, by the quickest means."""
-        batch = self.layer(name, image[None], dictionary)
-        return [one._replace(values=one.values[0]) for one in batch]
+        return unbatched(self.layer(name, image[None], dictionary))
 
     def prepare(self, image: np.ndarray) -> np.ndarray:
         """The CPU's share of the work before a device's. Arrays of one shape form a batch."""

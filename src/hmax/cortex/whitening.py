@@ -6,9 +6,10 @@ from hmax.cortex.arrays import Array, namespace, windows
 PATCH = 4
 #: The values in a whitened patch.
 WIDTH = 64
-#: Whitening leaves four of them empty, for where the patch lies. Each is in the class of
-#: `symmetry` that it belongs to: y changes sign when the image is flipped, x when it is mirrored.
-LEVEL, ONE, Y, X = PLACES = (6, 7, 15, 23)
+#: Whitening leaves four of them empty, for where the patch lies: its level, a constant, y and x.
+#: Each is in the class of `symmetry` that it belongs to: y changes sign when the image is flipped,
+#: x when it is mirrored.
+PLACES = (6, 7, 15, 23)
 
 
 def patches(maps: Array) -> Array:

@@ -1,6 +1,7 @@
 """Bring arrays of any type to one form: (H, W) or (H, W, 3), uint8 or float32 from 0 to 1."""
 
 import numpy as np
+from PIL import Image
 
 from hmax.base.errors import ImageError
 from hmax.base.limits import MAX_ASPECT_RATIO, MAX_PIXELS
@@ -84,6 +85,11 @@ def on_white(pixels: np.ndarray) -> np.ndarray:
 def to_uint8(pixels: np.ndarray) -> np.ndarray:
     """A decoded image in 8 bits, to show or to store."""
     return pixels if pixels.dtype == np.uint8 else np.rint(pixels * 255).astype(np.uint8)
+
+
+def in_colour(pixels: np.ndarray) -> np.ndarray:
+    """A decoded image as uint8 (H, W, 3)."""
+    return np.array(Image.fromarray(to_uint8(pixels)).convert("RGB"))
 
 
 def _extent(array: np.ndarray) -> tuple[float, float]:

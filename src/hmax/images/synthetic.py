@@ -17,7 +17,7 @@ def dead_leaves(index: int, seed: int = 0, size: int = 160, *, tint: float = 0) 
     """A scene of overlapping discs and polygons: grey (size, size), or in colour with a `tint`.
 
     Radii follow a power law, which gives the scene the edge statistics of a photograph at every
-    scale. The exponent varies, so that some scenes are busy and some are bare. `tint` is
+    scale. Their number varies, so that some scenes are busy and some are bare. `tint` is
     the spread of each leaf's log colour.
     """
     rng = np.random.default_rng([seed, index])

@@ -125,12 +125,17 @@ class Eye:
             setup, choices=choices, options=network.readout_options(self.model.dictionary)
         )
 
+    @cached_property
+    def cues(self) -> tuple[str, ...]:
+        """The cues that the read-out asks of each image."""
+        return needed_cues(self.readout, self.setup)
+
     def look(
         self, items: Iterable[T], decode: Decoder[T], n_jobs: int | None, device: str | None
     ) -> Iterator[tuple[T, Query | ImageError]]:
         """Yield each item with its vectors, or with the error that `decode` or the model raised."""
         assert self.model is not None
-        names = needed_cues(self.readout, self.setup)
+        names = self.cues
 
         def decode_with_cues(glance: _Glance[T], short_edge: int | None) -> np.ndarray:
             pixels = decode(glance.item, short_edge)

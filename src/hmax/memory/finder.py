@@ -25,7 +25,8 @@ from hmax.cortex.networks.plus import Plus
 from hmax.cortex.survey import Level, survey, window_c2
 from hmax.images import alter
 from hmax.images.decode import decode
-from hmax.memory.rehearsal import in_colour, is_plain
+from hmax.images.pixels import in_colour
+from hmax.memory.rehearsal import is_plain
 
 #: Scenes are searched at this many pixels, for objects from 64 of them across.
 _AREA, _SMALLEST = 640 * 480, 64

@@ -11,7 +11,7 @@ from hmax.base.errors import HmaxError, ImageError, caught
 from hmax.base.parallel import ordered_map
 from hmax.cortex.model import Decoder
 from hmax.cortex.network import Block
-from hmax.images.pixels import to_uint8
+from hmax.images.pixels import in_colour
 from hmax.memory.settings import FeatureFunction, mismatch
 from hmax.memory.store import Store
 
@@ -70,7 +70,7 @@ class FunctionModel:
 
     def _call(self, pixels: np.ndarray) -> np.ndarray:
         with self._lock:
-            output = self._function(Image.fromarray(to_uint8(pixels)).convert("RGB"))
+            output = self._function(Image.fromarray(in_colour(pixels)))
         return np.array(np.asarray(output), np.float64).ravel()
 
 

@@ -23,7 +23,7 @@ from hmax.cortex.model import Model
 from hmax.cortex.networks.plus import Plus
 from hmax.images import alter
 from hmax.images.decode import ImageLike, decode
-from hmax.images.pixels import to_uint8
+from hmax.images.pixels import in_colour, to_uint8
 from hmax.images.synthetic import dead_leaves
 from hmax.memory.eye import Eye
 from hmax.memory.store import Store
@@ -60,11 +60,6 @@ class Turned(NamedTuple):
 def is_plain(pixels: np.ndarray) -> bool:
     """Whether a decoded image shows something on a plain ground."""
     return bool(frame_of(pixels).plainness >= 0.5)
-
-
-def in_colour(pixels: np.ndarray) -> np.ndarray:
-    """A decoded image as uint8 (H, W, 3)."""
-    return np.array(Image.fromarray(to_uint8(pixels)).convert("RGB"))
 
 
 class Rehearsal:

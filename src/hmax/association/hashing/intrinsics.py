@@ -18,17 +18,6 @@ _WORDS = ir.VectorType(_INT, BLOCK)
 
 
 @intrinsic
-def greater_bits(typing: Any, a: Any, b: Any) -> Any:
-    """A word whose bit i says whether lane i of `a` exceeds lane i of `b`."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        mask = builder.bitcast(builder.fcmp_ordered(">", *args), ir.IntType(a.width))
-        return mask if a.width == WORD else builder.zext(mask, _INT)
-
-    return types.uint32(a, a), emit
-
-
-@intrinsic
 def differing_bits(typing: Any, codes: Any, index: Any, query: Any, word: Any) -> Any:
     """The Hamming distances, over `RUN` words, from `query[word:]` to a block at a flat `index`."""
 
@@ -44,16 +33,6 @@ def differing_bits(typing: Any, codes: Any, index: Any, query: Any, word: Any) -
         return builder.sitofp(total, simd.Vector(BLOCK).llvm)
 
     return simd.Vector(BLOCK)(codes, types.intp, query, types.intp), emit
-
-
-@intrinsic
-def lowest_bit(typing: Any, word: Any) -> Any:
-    """The position of the lowest set bit."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return simd.call(builder, "llvm.cttz.i64", args[0].type, args[0], ir.IntType(1)(0))
-
-    return types.int64(types.int64), emit
 
 
 @intrinsic
@@ -98,13 +77,3 @@ def add_pair_products(typing: Any, sums: Any, many: Any, at: Any, one: Any, inde
         return builder.bitcast(total, sums.llvm)
 
     return sums(sums, many, types.intp, one, types.intp), emit
-
-
-@intrinsic
-def as_floats(typing: Any, sums: Any) -> Any:
-    """The values of int32 sums."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.sitofp(builder.bitcast(args[0], ir.VectorType(_INT, sums.width)), sums.llvm)
-
-    return sums(sums), emit

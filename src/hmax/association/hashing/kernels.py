@@ -1,16 +1,9 @@
 """The inner loops of the search. Arrays are C-contiguous; values float32 and rows int32."""
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from hmax.association.hashing.intrinsics import (
-    BLOCK,
-    RUN,
-    WORD,
-    differing_bits,
-    greater_bits,
-    lowest_bit,
-    prefetch,
-)
+from hmax.association.hashing.intrinsics import BLOCK, RUN, WORD, differing_bits, prefetch
 from hmax.base import simd
 from hmax.base.jit import kernel, subkernel
 
@@ -101,7 +94,7 @@ def rank_codes(
             for word in range(words):
                 ours = simd.load(turned, query * bits + word * WORD, WORD)
                 centre = simd.load(turned_centres, bucket * bits + word * WORD, WORD)
-                code[word] = greater_bits(ours, centre)
+                code[word] = simd.greater_bits(ours, centre)
             reach = simd.sqrt(gap)
             for block in range(first_blocks[bucket], first_blocks[bucket + 1]):
                 differing = simd.splat(0, BLOCK)
@@ -157,9 +150,9 @@ def _keep_least(
     kept = 0
     for block in range(filled):
         values = simd.load(estimates, block * BLOCK, BLOCK)
-        lanes = np.int64(greater_bits(simd.splat(low, BLOCK), values))
+        lanes = np.int64(simd.greater_bits(simd.splat(low, BLOCK), values))
         while lanes and kept < len(out):
-            out[kept] = rows[blocks[block], lowest_bit(lanes)]
+            out[kept] = rows[blocks[block], trailing_zeros(lanes)]
             kept += 1
             lanes &= lanes - 1
     # Ties at the bar come next, and last whatever overflowed.

@@ -11,9 +11,9 @@ import numpy as np
 
 from hmax.association.hashing.distances import floats
 from hmax.association.hashing.index import check_state
-from hmax.association.hashing.intrinsics import add_pair_products, as_floats, integer_zeros
+from hmax.association.hashing.intrinsics import add_pair_products, integer_zeros
 from hmax.base.jit import kernel
-from hmax.base.simd import WIDE, splat, store
+from hmax.base.simd import WIDE, as_floats, splat, store
 
 _LENGTH = 32767
 

@@ -15,7 +15,18 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
 from hmax.base.jit import kernel, subkernel
-from hmax.base.simd import FEATURES, address, call, load, minimum, splat, sqrt, store
+from hmax.base.simd import (
+    FEATURES,
+    address,
+    as_floats,
+    call,
+    greater_bits,
+    load,
+    minimum,
+    splat,
+    sqrt,
+    store,
+)
 from hmax.cortex.kernels.lanes import any_below, scratch
 from hmax.cortex.prototypes import Prototypes
 
@@ -94,7 +105,7 @@ def _screen(
             if not any_below(load(lows, run * _GROUP, _GROUP), bounds):
                 continue
             for i in range(run * _RUN, (run + 1) * _RUN):
-                lanes = _bits_below(load(rough, i * _GROUP, _GROUP), bounds) & real
+                lanes = np.int64(greater_bits(bounds, load(rough, i * _GROUP, _GROUP))) & real
                 while lanes:
                     lane, lanes = trailing_zeros(lanes), lanes & (lanes - 1)
                     # Blank windows all round to one sum, and the first stands for the rest.
@@ -122,7 +133,7 @@ def _rough(
         for pair in range(group * words.shape[1], (group + 1) * words.shape[1]):
             sums = _add_two_cells(sums, rounded, starts, first, shift + x, words, pair)
             shift, x = (shift + width, 0) if x + 2 == size else (shift, x + 2)
-        store(rough, first * _GROUP, _as_floats(sums))
+        store(rough, first * _GROUP, as_floats(sums))
         low = load(rough, first * _GROUP, _GROUP)
         for i in range(1, _RUN):
             low = minimum(low, load(rough, (first + i) * _GROUP, _GROUP))
@@ -143,15 +154,6 @@ def _exact(
             right = table[row + slots[p, y, 2 * x + 1]] - values[p, y, 2 * x + 1]
             total += left * left + right * right
     return total
-
-
-@intrinsic
-def _bits_below(typing: Any, a: Any, b: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered("<", *args), ir.IntType(a.width))
-        return builder.zext(bits, ir.IntType(64))
-
-    return types.int64(a, a), emit
 
 
 @intrinsic
@@ -192,12 +194,3 @@ def _add_two_cells(
         return builder.bitcast(parts[0], sums.llvm)
 
     return sums(sums, table, starts, types.intp, types.intp, words, types.intp), emit
-
-
-@intrinsic
-def _as_floats(typing: Any, sums: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        ints = builder.bitcast(args[0], ir.VectorType(ir.IntType(32), sums.width))
-        return builder.sitofp(ints, sums.llvm)
-
-    return sums(sums), emit

@@ -17,7 +17,7 @@ from hmax.cortex.cooccurrence import logarithm, moments
 from hmax.cortex.filters import gabor
 from hmax.cortex.joining import Joiner, Pooled
 from hmax.cortex.mosaic import RATIO, Mosaic
-from hmax.cortex.network import Block, Choice, Dictionary, Kernel, Map, Network
+from hmax.cortex.network import Block, Choice, Dictionary, Kernel, Map, Network, unbatched
 from hmax.cortex.pyramid import pyramid
 from hmax.cortex.retina import LUMA
 from hmax.cortex.s1 import signed_s1
@@ -165,12 +165,10 @@ class Plus(Network):
         from hmax.cortex.kernels.pooler import Pooler
 
         if name == "c1":
-            maps = _named(name, self.c1(self.prepare(image)[None]), DIRECTIONS)
-        elif name in _KINDS:
-            maps = _pooled_maps(name, Pooler(self, dictionary)(self.prepare(image)))
-        else:
-            return super().maps(name, image, dictionary)
-        return [one._replace(values=one.values[0]) for one in maps]
+            return unbatched(_named(name, self.c1(self.prepare(image)[None]), DIRECTIONS))
+        if name in _KINDS:
+            return unbatched(_pooled_maps(name, Pooler(self, dictionary)(self.prepare(image))))
+        return super().maps(name, image, dictionary)
 
     def prepare(self, image: np.ndarray) -> np.ndarray:
         from hmax.cortex.kernels.fixation import canvas
@@ -209,9 +207,8 @@ class Plus(Network):
 
         scenes = [dead_leaves(index, seed, self.canvas, tint=index / 500) for index in range(150)]
         objects = [object_view(index, 0, seed, size=self.canvas) for index in range(50)]
-        return self.learn(
-            scenes + [view[..., 1] for view in objects], seed
-        )  # six paints would bias colour
+        greys = [view[..., 1] for view in objects]  # six paints would bias colour
+        return self.learn(scenes + greys, seed)
 
     def check(self, dictionary: Dictionary) -> None:
         seeds = len(np.atleast_1d(dictionary.get("seeds", ())))

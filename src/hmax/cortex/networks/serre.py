@@ -19,7 +19,7 @@ from hmax.cortex.arrays import Array, like, namespace, pad
 from hmax.cortex.bounds import between, distinct, one_of
 from hmax.cortex.c1 import pool
 from hmax.cortex.filters import gabor
-from hmax.cortex.network import Block, Dictionary, Kernel, Map, Network
+from hmax.cortex.network import Block, Dictionary, Kernel, Map, Network, unbatched
 from hmax.cortex.patches import (
     LARGEST_PATCH,
     ORIENTATIONS,
@@ -199,7 +199,7 @@ class Serre(Network):
             return self._name_bands(self.tuned_c1(image))
         if name == "s2":
             batch = self._s2_maps([band[None] for band in self.tuned_c1(image)], dictionary)
-            return [one._replace(values=one.values[0]) for one in batch]
+            return unbatched(batch)
         if name == "c2":
             return [Map("c2", self.kernel(dictionary)(image))]
         return super().maps(name, image, dictionary)

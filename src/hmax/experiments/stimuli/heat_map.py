@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 from hmax.base.errors import ImageError
 from hmax.base.figures import figure
 from hmax.images.decode import decode
-from hmax.images.pixels import to_uint8
+from hmax.images.pixels import in_colour
 
 _MOST_THUMBNAILS = 40
 _EDGE = 96  # of a thumbnail, in pixels
@@ -55,6 +55,6 @@ def _thumbnail(path: Path) -> np.ndarray:
     """The image on a white square, which stays empty if it cannot be read."""
     image = Image.new("RGB", (1, 1), "white")
     with suppress(ImageError):
-        image = Image.fromarray(to_uint8(decode(path, _EDGE))).convert("RGB")
+        image = Image.fromarray(in_colour(decode(path, _EDGE)))
     image.thumbnail((_EDGE, _EDGE))  # never to less than a pixel, however long the image
     return np.asarray(ImageOps.pad(image, (max(image.size),) * 2, color="white"))
