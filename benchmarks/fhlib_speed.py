@@ -28,7 +28,7 @@ class Torch:
         self.filters = torch.from_numpy(filters[:, None])
         self.banks = {}
         for size, group in network.prototypes(dictionary).items():
-            patches, mask = map(torch.from_numpy, group.dense(network.orientations))
+            patches, mask = group.dense(network.orientations, torch.empty(0))
             weights = torch.cat([-2 * patches, mask], dim=1)
             weights = weights.contiguous(memory_format=torch.channels_last)
             self.banks[size] = weights, patches.square().sum((1, 2, 3))

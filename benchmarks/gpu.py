@@ -1,9 +1,10 @@
 """The GPU path: agreement with the CPU kernels, speed, and `serre` beside pytorch_hmax.
 
-    python benchmarks/gpu.py [--peer PEER] [--device cuda]
+    python benchmarks/gpu.py [--peer PEER] [--photos FOLDER] [--device cuda]
 
 The images are synthetic, and already decoded. PEER is a checkout of wmvanvliet/pytorch_hmax.
-Every time runs from arrays in host memory to features in host memory.
+Every time runs from arrays in host memory to features in host memory. The JPEG files below FOLDER
+are timed too, with their decoding.
 """
 
 import argparse
@@ -20,6 +21,7 @@ import torch
 from hmax.cortex.dictionary_file import write_dictionary
 from hmax.cortex.model import Model
 from hmax.cortex.presets import PRESETS
+from hmax.images.decode import decode
 from hmax.images.synthetic import dead_leaves
 
 COUNTS = {"plus": 24_576, "fhlib": 2048, "jalali": 2048, "serre": 1536}
@@ -62,6 +64,17 @@ def beside_peer(model, images, checkout, device):
     return rates[batch]
 
 
+def from_files(name, model, folder, device):
+    """Photos of many shapes, which batch badly."""
+    files = sorted(Path(folder).rglob("*.jpg"))
+    files = np.resize(files, COUNTS[name] // 3).tolist()
+    gpu, cpu = (
+        rate(lambda d=d: deque(model.stream(files, decode, device=d), 0), len(files))
+        for d in (device, None)
+    )
+    print(f"{name}, from files: {gpu:.0f} images/s, the CPU kernels {cpu:.0f}")
+
+
 def main(options):
     print(torch.cuda.get_device_name(options.device), "with PyTorch", torch.__version__)
     colour = [dead_leaves(index, 1, 250, tint=0.2) for index in range(64)]
@@ -79,6 +92,8 @@ def main(options):
             f"{name}: {gpu:.0f} images/s, the CPU kernels {cpu:.0f}; differences: "
             f"99.9% under {np.quantile(gaps, 0.999):.1e}, largest {gaps.max():.1e}"
         )
+        if options.photos:
+            from_files(name, model, options.photos, options.device)
         if name == "serre" and options.peer:
             print(f"{gpu / beside_peer(model, images, options.peer, options.device):.1f} times")
 
@@ -86,6 +101,7 @@ def main(options):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer")
+    parser.add_argument("--photos")
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--presets", nargs="+", choices=COUNTS, default=list(COUNTS))
     main(parser.parse_args())

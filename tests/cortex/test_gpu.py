@@ -34,6 +34,24 @@ def test_a_device_gives_the_features_of_the_kernels_in_order(name, device):
 
 
 @pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("name", ["plus", "fhlib"])
+def test_only_shapes_that_fill_a_batch_go_to_the_device(name, device, monkeypatch):
+    model, batches = model_of(name), []
+    respond = type(model.network).respond
+
+    def counted(network, prepared, dictionary):
+        batches.append(len(prepared))
+        return respond(network, prepared, dictionary)
+
+    monkeypatch.setattr(type(model.network), "respond", counted)
+    squares = [image[:edge, :edge] for edge, image in enumerate(IMAGES[:16], 48)]
+    items = [IMAGES[0][:40], *squares, IMAGES[1][:, :50]]
+    tuned, batched = (list(model.stream(items, decode, device=one)) for one in (None, device))
+    assert batches == [{"plus": 18, "fhlib": 16}[name]]  # plus brings any image to one shape
+    assert np.quantile(np.abs(np.subtract(tuned, batched)), 0.95, axis=1).max() < 1e-3
+
+
+@pytest.mark.parametrize("device", DEVICES)
 def test_a_layer_comes_back_as_numpy(device):
     model = model_of("plus")
     [*_, found] = layer_on(device, model.network, model.dictionary, "c1", IMAGES[0])

@@ -5,6 +5,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -12,7 +13,7 @@ import numpy as np
 
 from hmax.base.errors import HmaxError, ImageError, caught, require
 from hmax.base.parallel import batched, ordered_map, thread_count
-from hmax.cortex.network import Dictionary, Map, Network
+from hmax.cortex.network import Dictionary, Kernel, Map, Network
 
 T = TypeVar("T")
 Outcome = np.ndarray | ImageError
@@ -21,7 +22,8 @@ Step = Callable[[Any, Dictionary], Any]
 _CHUNK = 512  # images that one thread decodes and sends
 _BATCH_PIXELS = 2**25  # pixels that wait for the device, per thread
 _COMMON = 16  # so many images of one shape go to the device as they are
-_THREADS = 4
+_PLANNING = 2  # a batch of a new shape takes as long as this many images take one core
+_THREADS = 8
 _turn = threading.Lock()  # one batch at a time bounds the device's memory
 
 
@@ -34,7 +36,7 @@ def stream_on(
     n_jobs: int | None,
 ) -> Iterator[Outcome]:
     """Yield each item's features, or its error, in order. Threads decode while it computes."""
-    device = _Device(name, network, dictionary)
+    device = _Device(name, network, dictionary, n_jobs)
 
     def work(chunk: list[T]) -> list[Outcome]:
         done: list[Outcome] = []
@@ -61,9 +63,12 @@ def layer_on(
 class _Device:
     """A network on one PyTorch device."""
 
-    def __init__(self, name: str, network: Network, dictionary: Dictionary) -> None:
+    def __init__(
+        self, name: str, network: Network, dictionary: Dictionary, n_jobs: int | None = 1
+    ) -> None:
         self.torch: Any = require("torch", "gpu", f"The device {name!r}")
         self.network, self.dictionary = network, dictionary
+        self._n_jobs, self._cores = n_jobs, threading.Lock()
         try:
             self.device = self.torch.zeros(1, device=name).device
         except (AssertionError, ImportError, RuntimeError) as error:
@@ -77,18 +82,32 @@ class _Device:
         """Replace each decoded image by its features.
 
         Images of a common shape form a batch. The others are first prepared on the CPU, which
-        brings them to fewer shapes.
+        brings them to fewer shapes. What is still rare then is left to the CPU's kernel.
         """
-        results, odd = list(images), {}
+        results, odd, rare = list(images), {}, list[int]()
+        decoded: dict[int, np.ndarray] = {}
         for group in _by_shape(dict(enumerate(images))):
             if len(group) >= _COMMON:
                 self._fill(results, group, self.network.features)
                 continue
+            decoded |= group
             for place, image in group.items():
                 results[place] = odd[place] = caught(self.network.prepare)(image)
         for group in _by_shape(odd):
-            self._fill(results, group, self.network.respond)
+            if len(group) >= min(_COMMON, _PLANNING * thread_count(self._n_jobs)):
+                self._fill(results, group, self.network.respond)
+            else:
+                rare += group
+        if rare:
+            with self._cores:
+                rows = ordered_map(caught(self._kernel), (decoded[i] for i in rare), self._n_jobs)
+                for place, row in zip(rare, rows, strict=True):
+                    results[place] = row
         return results
+
+    @cached_property
+    def _kernel(self) -> Kernel:
+        return self.network.kernel(self.dictionary)
 
     def layer(self, name: str, image: np.ndarray) -> list[Map]:
         """One layer for one decoded image."""

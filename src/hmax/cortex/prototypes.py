@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hmax.base.errors import HmaxError
+from hmax.cortex.arrays import Array, like, namespace
 from hmax.cortex.layout import Layout
 from hmax.cortex.network import Dictionary
 
@@ -26,13 +27,16 @@ class Prototypes(NamedTuple):
     orientations: np.ndarray
     origins: np.ndarray
 
-    def dense(self, n_orientations: int) -> tuple[np.ndarray, np.ndarray]:
-        """The patches (K, O, n, n), zero where nothing was kept, and the mask of what was."""
-        count, _, *cells = self.values.shape
-        patches, mask = np.zeros((2, count, n_orientations, *cells), np.float32)
-        np.put_along_axis(patches, self.orientations, self.values, axis=1)
-        np.put_along_axis(mask, self.orientations, 1, axis=1)
-        return patches, mask
+    def dense(self, n_orientations: int, model: Array) -> tuple[Array, Array]:
+        """The patches (K, O, n, n), zero where nothing was kept, and the mask of what was.
+
+        They are made on the device of `model`, which spares sending the zeros.
+        """
+        xp, depths = namespace(model), range(self.values.shape[1])
+        values, kept = like(self.values, model), like(self.orientations, model)
+        every = like(np.arange(n_orientations, dtype=np.uint8)[:, None, None], model)
+        patches = sum(values[:, d, None] * (kept[:, d, None] == every) for d in depths)
+        return patches, xp.astype(xp.any(kept[:, :, None] == every, axis=1), model.dtype)
 
 
 def by_size(dictionary: Dictionary, sizes: Sequence[int]) -> dict[int, Prototypes]:

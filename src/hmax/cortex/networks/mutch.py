@@ -9,7 +9,7 @@ import numpy as np
 
 from hmax.base.errors import HmaxError
 from hmax.cortex import prototypes
-from hmax.cortex.arrays import Array, like, namespace
+from hmax.cortex.arrays import Array, namespace
 from hmax.cortex.bounds import between, distinct
 from hmax.cortex.c1 import pool
 from hmax.cortex.c2 import POOLINGS, c2, neighbourhoods
@@ -209,7 +209,7 @@ class Mutch(Network):
         ]
 
     def _squares(self, c1: list[Array], group: Prototypes) -> list[Array]:
-        patches, mask = (like(array, c1[0]) for array in group.dense(self.orientations))
+        patches, mask = group.dense(self.orientations, c1[0])
         fitting = [maps for maps in c1 if min(maps.shape[-2:]) >= patches.shape[-1]]
         return [squared_distances(maps, patches, mask) for maps in fitting]
 
