@@ -7,10 +7,11 @@ if TYPE_CHECKING:
     from hmax.base.errors import HmaxError, ImageError
     from hmax.estimators.classifier import HashingClassifier
     from hmax.estimators.transformer import HMAX
+    from hmax.images.find import list_images
     from hmax.memory.memory import Memory
 
 __version__ = "0.1.0"
-__all__ = ["HMAX", "HashingClassifier", "HmaxError", "ImageError", "Memory"]
+__all__ = ["HMAX", "HashingClassifier", "HmaxError", "ImageError", "Memory", "list_images"]
 
 # Imported on first use, so that the command line starts without Numba or scikit-learn.
 _HOMES = {
@@ -19,6 +20,7 @@ _HOMES = {
     "HmaxError": "base.errors",
     "ImageError": "base.errors",
     "Memory": "memory.memory",
+    "list_images": "images.find",
 }
 
 

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import sqlite3
+import sys
 from contextlib import closing
 
 import pytest
@@ -9,7 +10,7 @@ from PIL import Image
 
 import hmax
 from hmax.cli import COMMANDS
-from hmax.images.synthetic import object_view
+from hmax.images.synthetic import dead_leaves, object_view
 
 pytestmark = pytest.mark.usefixtures("desk")
 
@@ -214,3 +215,72 @@ def test_locate_gives_boxes(command, desk):
     row = next(csv.DictReader(io.StringIO(command(*asked, "--format=csv").out)))
     assert float(row["left"]) == pytest.approx(box["left"], abs=1e-3)
     assert command(*asked).out.splitlines()[1].split()[:2] == ["scene.png", "pen"]
+
+
+@pytest.mark.parametrize(
+    "words", ["teach new.hmax photos", "recognize things.hmax photos", "features photos -o f.npy"]
+)
+def test_a_clip_without_the_video_extra_stops_no_photo(command, desk, monkeypatch, words):
+    monkeypatch.setitem(sys.modules, "av", None)
+    (desk / "photos/key/live.MOV").write_bytes(b"\0" * 100)
+    done = command(*words.split())
+    assert done.status == 1
+    assert "live.MOV: Reading a video needs av" in done.err
+    assert any(said in done.out + done.err for said in ("Taught 9", "pen/2.png", "Wrote 10"))
+
+
+def test_a_mistyped_label_gets_a_hint(command):
+    assert "did you mean 'mug'?" in command("forget", "things.hmax", "Mugs").err
+    assert "mug" in known(command)
+
+
+def test_sort_copies_photos_into_folders_that_teach_takes(command, desk):
+    command("rename", "things.hmax", "key", "../key")
+    (desk / "again").mkdir()
+    (desk / "again/MUG.png").write_bytes((desk / "mug.png").read_bytes())
+    (desk / "bad.png").write_bytes(b"no image")
+    Image.fromarray(dead_leaves(0, size=96)).save("wall.png")
+    before = contents(desk)
+    photos = "mug.png", "key.png", "bad.png", "again", "wall.png"
+    done = command("sort", "things.hmax", *photos, "-o", "sorted")
+    assert done.status == 1
+    assert "3 into 2 subfolders, and 1 unknown" in done.err
+    copies = {"mug/mug.png": "mug", "mug/MUG (2).png": "mug", "_._key/key.png": "key"}
+    assert contents(desk) == before | {
+        desk / "sorted" / copy: before[desk / f"{original}.png"]
+        for copy, original in (copies | {"wall.png": "wall"}).items()
+    }
+    assert command("teach", "new.hmax", "sorted").status == 0
+    assert known(command, "new.hmax") == {"_._key": 1, "mug": 1}
+
+
+@pytest.mark.parametrize("output", ["photos", "things.hmax", "mug.png", "."])
+def test_sort_writes_over_nothing(command, desk, output):
+    before = contents(desk)
+    assert command("sort", "things.hmax", "photos", "-o", output).status == 2
+    assert contents(desk) == before
+
+
+def test_python_teaches_a_folder_or_a_list_as_the_command_does(desk, caplog, monkeypatch):
+    monkeypatch.setenv("HOME", str(desk))
+    (desk / "photos/notes.txt").touch()
+    (desk / "more.csv").write_text("path,label\nmug.png,cup\n")
+    with hmax.Memory("~/new.hmax") as memory:
+        with pytest.raises(hmax.HmaxError, match=r"0\.png' has no label"):
+            memory.teach("photos/mug")
+        with pytest.raises(hmax.HmaxError, match="Give the images a label"):
+            memory.teach("mug.png")
+        assert memory.teach("photos").added == 9
+        assert "Skipped 1 other file" in caplog.text
+        assert memory.teach(desk / "photos/mug", "mug").repeated == 3
+        assert memory.teach("more.csv").added == 1
+        assert {one.label for one in memory.objects()} == {"mug", "key", "pen", "cup"}
+        with pytest.raises(hmax.ImageError, match="list_images"):
+            memory.recognize("photos")
+    assert (desk / "new.hmax").exists()
+
+
+def test_evaluate_skips_strays_as_teach_does(command, desk):
+    (desk / "photos/cover.png").touch()
+    done = command("evaluate", "photos", "--splits", 1)
+    assert (done.status, "1 unlabelled image" in done.err) == (0, True)

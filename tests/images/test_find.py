@@ -3,6 +3,7 @@ import unicodedata
 import numpy as np
 import pytest
 
+from hmax import list_images
 from hmax.base.errors import HmaxError
 from hmax.images.find import find_images
 from hmax.images.labels import clean_label
@@ -26,10 +27,11 @@ def test_a_folder_as_people_have_it(tmp_path):
         ("007/2.jpg", "007"),
         ("007/10.JPG", "007"),
         ("007/old/1.png", "007"),
-        ("loose.png", None),
         ("茶 碗/a b.HEIC", "茶 碗"),
     ]
-    assert len(found.skipped) == 5
+    assert len(found.skipped) == 6
+    assert f"Skipped 1 unlabelled image ({tmp_path / 'loose.png'})." in found.remarks()
+    assert list_images(tmp_path)[3:] == [tmp_path / "loose.png", tmp_path / "茶 碗/a b.HEIC"]
 
 
 def test_links_are_followed_once(tmp_path):

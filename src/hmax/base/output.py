@@ -8,7 +8,7 @@ from pathlib import Path
 from hmax.base.errors import HmaxError
 
 _SQLITE = b"SQLite format 3\0"
-_MEMORY_ENDINGS = (".hmax", ".hmax-wal", ".hmax-shm")
+_MEMORY_ENDINGS = (".hmax", ".hmax-journal")
 _unfinished: set[Path] = set()
 
 

@@ -20,6 +20,7 @@ COMMANDS = (
     "demo",
     "teach",
     "recognize",
+    "sort",
     "explain",
     "list",
     "forget",

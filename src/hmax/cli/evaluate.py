@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 Classes = Annotated[
     list[Path],
     typer.Argument(
-        metavar="PATH...", help="A folder with a subfolder for each class, or a CSV of path,label."
+        metavar="PATH", help="A folder with a subfolder for each class, or a CSV of path,label."
     ),
 ]
 Test = Annotated[

@@ -12,7 +12,7 @@ from hmax.base.errors import HmaxError
 MemoryPath = Annotated[Path, typer.Argument(metavar="MEMORY", help="The memory file.")]
 Paths = Annotated[
     list[Path],
-    typer.Argument(metavar="PATH...", help="Images, folders, or CSV lists with a column 'path'."),
+    typer.Argument(metavar="PATH", help="Images, folders, or CSV lists with a column 'path'."),
 ]
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="OUT", help="Where to write.")]
 Preset = Annotated[

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from hmax.base.text import counted, terminal_text
+from hmax.base.text import terminal_text
 
 if TYPE_CHECKING:
     from hmax.images.find import Found
@@ -24,12 +24,8 @@ def error(cause: object) -> None:
 
 def skipped(found: "Found") -> None:
     """Say how much of each kind was passed over in folders, with an example."""
-    kinds: dict[str, list[object]] = {}
-    for path, kind in found.skipped:
-        kinds.setdefault(kind, []).append(path)
-    for kind, paths in kinds.items():
-        more = ", ..." if len(paths) > 1 else ""
-        message(f"Skipped {counted(len(paths), kind)} ({paths[0]}{more}).")
+    for remark in found.remarks():
+        message(remark)
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """`hmax teach`."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -12,7 +11,7 @@ from hmax.base.text import counted
 from hmax.cli import options, show
 
 if TYPE_CHECKING:
-    from hmax.images.find import Found, Source
+    from hmax.images.find import Source
     from hmax.memory.results import Taught
 
 _VIDEO_EDGE = 360  # the least short edge at which a clip's views are kept
@@ -49,7 +48,13 @@ def teach(
     model = options.memory_model(preset, hashing, bits, tables, seed, dictionary, settings)
     with hmax.Memory(memory, n_jobs=jobs, device=device, **model) as opened:
         found = find_images(paths, label, videos=True)
-        sources, unlabelled = _split_by_label(found, paths)
+        sources = [source for source in found.sources if source.label is not None]
+        unlabelled = [source.path for source in found.sources if source.label is None]
+        if not sources:
+            raise HmaxError(
+                f"'{paths[0]}' gives no labels; add --label NAME, or put each object's images "
+                "in a subfolder with its name."
+            )
         show.skipped(found)
         for path in unlabelled:
             show.error(f"{path}: The image has no label; name one in the list or with --label.")
@@ -59,27 +64,6 @@ def teach(
             show.message(f"{memory} holds {objects} in {counted(len(opened), 'example')}.")
     if failed or unlabelled:
         raise typer.Exit(1)
-
-
-def _split_by_label(found: "Found", paths: list[Path]) -> tuple[list["Source"], list[Path]]:
-    """The sources to teach, and those that lack a label. Strays beside subfolders are skipped."""
-    from hmax.images.find import Skipped
-
-    labelled = [source for source in found.sources if source.label is not None]
-    if not labelled:
-        raise HmaxError(
-            f"'{paths[0]}' gives no labels; add --label NAME, or put each object's images "
-            "in a subfolder with its name."
-        )
-    parents = {parent for source in labelled for parent in source.path.parents}
-    sorted_folders = parents.intersection(paths)
-    unlabelled = []
-    for path, label in found.sources:
-        if label is None and path.parent in sorted_folders:
-            found.skipped.append(Skipped(path, "unlabelled image"))
-        elif label is None:
-            unlabelled.append(path)
-    return labelled, unlabelled
 
 
 def _lessons(memory: "hmax.Memory", sources: list["Source"]) -> Iterator["Taught"]:

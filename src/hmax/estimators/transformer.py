@@ -209,6 +209,6 @@ def _listed(images: Any) -> list[ImageLike]:
         shape = f" of shape {images.shape}" if isinstance(images, np.ndarray) else ""
         raise HmaxError(
             f"Expected a list of images, not one {type(images).__name__}{shape}; "
-            "put a single image in a list."
+            "put a single image in a list, or a folder through hmax.list_images."
         )
     return list(images)

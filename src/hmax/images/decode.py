@@ -49,6 +49,8 @@ def decode(image: ImageLike, short_edge: int | None = None) -> np.ndarray:
 def _cause(error: Exception) -> str:
     if isinstance(error, HmaxError):
         return str(error)
+    if isinstance(error, IsADirectoryError):
+        return "This is a folder, not an image; in Python, hmax.list_images gives those in it."
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}."
     if isinstance(error, MemoryError):

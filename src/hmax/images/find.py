@@ -1,5 +1,6 @@
 """Find images and their labels in files, folders and lists."""
 
+import logging
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hmax.base.errors import HmaxError
+from hmax.base.text import counted, terminal_text
 from hmax.images.formats import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from hmax.images.labels import clean_label
 from hmax.images.lists import LIST_SUFFIXES, read_list
@@ -43,6 +45,15 @@ class Found:
     sources: list[Source] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
 
+    def remarks(self) -> Iterator[str]:
+        """A sentence on how much of each kind was passed over, with an example."""
+        kinds: dict[str, list[Path]] = {}
+        for path, kind in self.skipped:
+            kinds.setdefault(kind, []).append(path)
+        for kind, paths in kinds.items():
+            more = ", ..." if len(paths) > 1 else ""
+            yield f"Skipped {counted(len(paths), kind)} ({paths[0]}{more})."
+
 
 def find_images(
     paths: Iterable[str | os.PathLike[str]] | str | os.PathLike[str],
@@ -55,9 +66,10 @@ def find_images(
     """Expand files, folders and CSV lists into sources, keeping the order of `paths`.
 
     A folder is read at every depth in natural order (2 before 10), and each of its subfolders
-    gives its name to all that lies below. `label` overrides every label; without `labelled`
-    none is read. Folders yield their videos too if `videos`. A file named in `paths` or in a
-    list is a source whatever its suffix, and with `missing_ok` even if it does not exist.
+    gives its name to all that lies below; images beside them are skipped. `label` overrides every
+    label; without `labelled` none is read. Folders yield their videos too if `videos`. A file
+    named in `paths` or in a list is a source whatever its suffix, and with `missing_ok` even if
+    it does not exist.
     """
     label = None if label is None else clean_label(label)
     labelled = labelled and label is None
@@ -76,6 +88,25 @@ def find_images(
     return found
 
 
+def is_collection(path: object) -> bool:
+    """Whether this names a folder or a list, and so not one image."""
+    if not isinstance(path, str | os.PathLike):
+        return False
+    return Path(path).suffix.lower() in LIST_SUFFIXES or os.path.isdir(path)  # noqa: PTH112
+
+
+def list_images(*paths: str | os.PathLike[str]) -> list[Path]:
+    """The images in folders and CSV lists, in the order in which the commands read them."""
+    return [source.path for source in logged(find_images(paths, labelled=False)).sources]
+
+
+def logged(found: Found) -> Found:
+    """Tell the log what was skipped."""
+    for remark in found.remarks():
+        logging.getLogger("hmax").warning("%s", terminal_text(remark))
+    return found
+
+
 def natural_order(name: str) -> tuple[list[str | int], str]:
     """A sort key that puts 2 before 10 and ignores letter case."""
     parts = re.split(r"([0-9]+)", name.casefold())
@@ -89,7 +120,11 @@ def _in_folder(root: Path, labelled: bool, videos: bool, skipped: list[Skipped])
         sources.append(Source(path, clean_label(subfolder) if labelled and subfolder else None))
     if not sources:
         raise HmaxError(f"The folder '{root}' holds no images; check that it is the right one.")
-    return sources
+    strays = [path for path, label in sources if label is None]
+    if len(strays) == len(sources):
+        return sources
+    skipped += (Skipped(path, "unlabelled image") for path in strays)
+    return [source for source in sources if source.label is not None]
 
 
 class _Walk:

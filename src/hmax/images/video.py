@@ -43,7 +43,10 @@ def frames(
     """
     if step < 1:
         raise HmaxError(f"The step between frames must be at least 1, not {step}.")
-    av = require("av", "video", "Reading a video")
+    try:
+        av = require("av", "video", "Reading a video")
+    except HmaxError as error:  # a clip among a phone's photos must not stop the others
+        raise ImageError(f"{path}: {error}") from error
     scaler, index, time = av.video.reformatter.VideoReformatter(), -1, 0.0
     try:
         if Path(path).stat().st_size == 0:

@@ -11,6 +11,7 @@ from hmax.base.errors import HmaxError, ImageError
 from hmax.base.sequences import OnDemand
 from hmax.base.text import counted, valid_text
 from hmax.images.decode import ImageLike, decode
+from hmax.images.find import find_images, is_collection, logged
 from hmax.images.labels import clean_label
 from hmax.memory.copies import EDGE, Copy
 
@@ -38,6 +39,18 @@ def is_one_image(images: Any) -> bool:
 def lessons_of(images: Any, labels: Any, names: Iterable[str] | None) -> Sequence[Lesson]:
     """Pair images with labels and names. Every label is checked before anything is taught."""
     one_label = isinstance(labels, str | bytes) or not isinstance(labels, Iterable)
+    if one_label and is_collection(images):
+        sources = logged(find_images(images, labels)).sources
+        if strays := [path for path, label in sources if label is None]:
+            raise HmaxError(
+                f"'{strays[0]}' has no label; give one, or put each object's images "
+                "in a subfolder with its name."
+            )
+        images, labels, one_label = *zip(*sources, strict=True), False
+    elif labels is None:
+        raise HmaxError(
+            "Give the images a label, or one each; only a folder or a list has its own."
+        )
     labels = [clean_label(label) for label in ([labels] if one_label else labels)]
     stack_of_grey = getattr(images, "ndim", None) == 3 and len(images) == len(labels) > 1
     if is_one_image(images) and not stack_of_grey:

@@ -55,7 +55,7 @@ class Memory:
         **settings: Any,
     ) -> None:
         thread_count(n_jobs)
-        self.path = Path(path)
+        self.path = Path(path).expanduser()
         self._workers = n_jobs, device
         self._request = Request.of(**settings)
         self._store = Store(self.path)
@@ -103,12 +103,12 @@ class Memory:
     def teach(
         self,
         images: ImageLike | Iterable[ImageLike],
-        labels: str | Iterable[str],
+        labels: str | Iterable[str] | None = None,
         *,
         names: Iterable[str] | None = None,
         progress: Progress | None = None,
     ) -> Taught:
-        """Add images under one label, or one label each.
+        """Add images under one label, or one label each; or a folder or a CSV list of them.
 
         An image that its label has already adds nothing. In a list, one that cannot be read goes
         to the result's `errors` and the others are taught; given alone, it raises `ImageError`.

@@ -75,8 +75,15 @@ class Store(Database):
     def owner(self, label: str) -> int:
         """The id of a label that must be taught."""
         if (found := self.label_id(label)) is None:
-            raise NotFound(f"The memory has no label {label!r}; `hmax list` shows those it has.")
+            raise NotFound(f"The memory has no label {label!r}; {self._hint(label)}")
         return found
+
+    def _hint(self, label: str) -> str:
+        from difflib import get_close_matches
+
+        names = {name.casefold(): name for (name,) in self.rows("SELECT name FROM labels")}
+        close = get_close_matches(label.casefold(), names, 1, 0.75)
+        return f"did you mean {names[close[0]]!r}?" if close else "`hmax list` shows those it has."
 
     def examples(self, label: str | None = None) -> list[Example]:
         """The examples of one label or of all, in the order taught."""
