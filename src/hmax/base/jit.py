@@ -43,7 +43,8 @@ class _Announcer(event.Listener):
     announced = False
 
     def on_start(self, started: Any) -> None:
-        if not self.announced and started.data["dispatcher"].__module__.startswith("hmax."):
+        module = started.data["dispatcher"].__module__ or ""  # generated functions have none
+        if not self.announced and module.startswith("hmax."):
             self.announced = True
             logging.getLogger("hmax").warning(
                 "Compiling kernels for this processor; later runs load them from a cache."
