@@ -142,6 +142,28 @@ def total(typing: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def least(typing: Any, vector: Any) -> Any:
+    """The least of the lanes, none of which may be NaN."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        result = call(builder, f"llvm.vector.reduce.fmin.v{vector.width}f32", _FLOAT, args[0])
+        result.fastmath.add("nnan")
+        return result
+
+    return types.float32(vector), emit
+
+
+@intrinsic
+def where_less(typing: Any, a: Any, b: Any, chosen: Any, otherwise: Any) -> Any:
+    """The lanes of `chosen` where a < b, and elsewhere those of `otherwise`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", *args[:2]), *args[2:])
+
+    return a(a, a, a, a), emit
+
+
+@intrinsic
 def greater_bits(typing: Any, a: Any, b: Any) -> Any:
     """A word whose bit i says whether lane i of `a` exceeds lane i of `b`, for up to 32 lanes."""
 

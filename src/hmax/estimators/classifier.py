@@ -19,7 +19,7 @@ from hmax.base.blas import blas_threads
 from hmax.base.errors import HmaxError
 from hmax.base.parallel import ordered_map, thread_count
 
-_BATCH = 256
+_BATCH = 512
 _CHECKS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": False}
 
 

@@ -72,6 +72,14 @@ def test_ranking_follows_its_formula(seed, n, buckets, bits):
     np.testing.assert_allclose(np.sort(estimates[kept]), np.sort(estimates)[:7], rtol=1e-4)
 
 
+@given(seeds, st.integers(1, 400), st.integers(1, 90))
+def test_any_number_of_rows_can_be_kept(seed, count, buckets):
+    ranker, query = fitted(normal(seed, 700, 20), buckets), normal(seed + 1, 1, 20)
+    fewer, more = (set(ranker.rank(query, 700, n)[0]) for n in (count, 2 * count))
+    assert (len(fewer), len(more)) == (count, min(2 * count, 700))
+    assert fewer <= more
+
+
 def test_only_the_nearest_buckets_are_probed():
     ranker, query = fitted(normal(0, 600, 8), 20), normal(1, 8)
     column = ranker.column("cue", query, 100, 30)

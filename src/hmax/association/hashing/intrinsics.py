@@ -36,6 +36,12 @@ def differing_bits(typing: Any, codes: Any, index: Any, query: Any, word: Any) -
 
 
 @intrinsic
+def set_bits(typing: Any, word: Any) -> Any:
+    """How many bits of a word are 1."""
+    return types.int32(types.uint32), lambda context, builder, _, args: builder.ctpop(args[0])
+
+
+@intrinsic
 def prefetch(typing: Any, array: Any, index: Any) -> Any:
     """Start to bring the element at a flat `index` into the cache. Any index is safe."""
 

@@ -3,12 +3,13 @@
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from hmax.association.hashing.intrinsics import BLOCK, RUN, WORD, differing_bits, prefetch
+from hmax.association.hashing.intrinsics import BLOCK, RUN, WORD, differing_bits, prefetch, set_bits
 from hmax.base import simd
 from hmax.base.jit import kernel, subkernel
 
 _LINE = 16  # floats in a cache line
 _AHEAD = 1024  # floats fetched ahead of their use
+_PROBED, _ALL = 0x7FFFFFFF, 2**BLOCK - 1
 
 
 @kernel
@@ -73,9 +74,9 @@ def rank_codes(
     """Probe each query's nearest buckets until `budget` rows are met; keep the best in `out`.
 
     `turned` (queries, bits) holds the projections whose signs make a code, and `gaps` (queries,
-    buckets), which is used up, the squared distances to the centres. Bucket b has sizes[b] rows,
-    from block first_blocks[b] of `codes` (blocks, words, BLOCK), `terms` (blocks, 2, BLOCK) and
-    `rows` (blocks, BLOCK) on. `Ranker` gives the estimate and the meaning of the terms.
+    buckets) the squared distances to the centres. Bucket b has sizes[b] rows, from block
+    first_blocks[b] of `codes` (blocks, words, BLOCK), `terms` (blocks, 2, BLOCK) and `rows`
+    (blocks, BLOCK) on. `Ranker` gives the estimate and the meaning of the terms.
     """
     bits, words = turned.shape[1], codes.shape[1]
     code = np.empty(words, np.uint32)
@@ -83,13 +84,28 @@ def rank_codes(
     blocks = np.empty(len(codes), np.int64)
     one, step = simd.splat(1, BLOCK), simd.splat(2 / bits, BLOCK)
     linear, cubic = simd.splat(np.pi / 2, BLOCK), simd.splat(np.pi / 2 - 1, BLOCK)
-    keys = gaps.view(np.int32)  # floats that are not negative are ordered as their bits are
+    # Floats that are not negative are ordered as their bits are. With a bucket's number in its
+    # lowest bits, one vectorised minimum finds the nearest.
+    patterns, keys, numbers = gaps.view(np.int32), np.empty(-(-len(sizes) // 64) * 64, np.int32), 63
+    while numbers < len(sizes):
+        numbers = 2 * numbers + 1
+    groups = max(8, out.shape[1] // 4)
+    minima = np.empty(groups * BLOCK, np.float32)
+    values, found = np.empty(len(estimates) + BLOCK, np.float32), np.empty(rows.size, np.int32)
+    for place in range(len(keys)):
+        keys[place] = _PROBED
     for query in range(len(turned)):
-        met, filled = 0, 0
+        for bucket in range(len(sizes)):
+            keys[bucket] = (patterns[query, bucket] & (_PROBED - numbers)) | bucket
+        for group in range(groups):
+            simd.store(minima, group * BLOCK, simd.splat(np.inf, BLOCK))
+        met, filled, group = 0, 0, 0
         while met < budget:
-            bucket = _least(keys, query)
-            gap = simd.splat(gaps[query, bucket], BLOCK)
-            keys[query, bucket] = 0x7FFFFFFF
+            least = np.int32(_PROBED)
+            for place in range(len(keys)):
+                least = min(least, keys[place])
+            bucket = int(least & numbers)
+            gap, keys[bucket] = simd.splat(gaps[query, bucket], BLOCK), _PROBED
             met += sizes[bucket]
             for word in range(words):
                 ours = simd.load(turned, query * bits + word * WORD, WORD)
@@ -105,65 +121,64 @@ def rank_codes(
                 cosine = agreement * (linear - cubic * agreement * agreement)
                 offset = simd.load(terms, 2 * block * BLOCK, BLOCK)
                 diameter = simd.load(terms, (2 * block + 1) * BLOCK, BLOCK)
-                simd.store(estimates, filled * BLOCK, gap + offset - reach * diameter * cosine)
+                estimate = gap + offset - reach * diameter * cosine
+                simd.store(estimates, filled * BLOCK, estimate)
+                lowest = simd.minimum(estimate, simd.load(minima, group * BLOCK, BLOCK))
+                simd.store(minima, group * BLOCK, lowest)
                 blocks[filled] = block
-                filled += 1
-        _keep_least(estimates, blocks, filled, rows, out[query])
+                filled, group = filled + 1, group + 1 if group + 1 < groups else 0
+        # Enough of the minima, and so of the estimates, lie under this bar, and few others do.
+        bar, count = simd.splat(_bounds(minima, groups, out.shape[1])[1], BLOCK), 0
+        for place in range(filled):
+            lanes = simd.greater_bits(simd.load(estimates, place * BLOCK, BLOCK), bar) ^ _ALL
+            while lanes:
+                lane = trailing_zeros(np.int64(lanes))
+                values[count], found[count] = (
+                    estimates[place * BLOCK + lane],
+                    rows[blocks[place], lane],
+                )
+                count += found[count] >= 0
+                lanes &= lanes - 1
+        _keep_least(values, found, count, out[query])
 
 
 @subkernel
-def _least(keys: np.ndarray, row: int) -> int:
-    """The place of the least key of a row, found as one minimum so that it is vectorised."""
-    least = np.int64(0x7FFFFFFFFFFFFFFF)
-    for place in range(keys.shape[1]):
-        least = min(least, (np.int64(keys[row, place] & 0x7FFFFFFF) << 32) | place)
-    return int(least & 0xFFFFFFFF)
-
-
-@subkernel
-def _keep_least(
-    estimates: np.ndarray, blocks: np.ndarray, filled: int, rows: np.ndarray, out: np.ndarray
-) -> None:
-    """Fill `out` with the rows of the least estimates: bisect for the bar, then gather."""
-    low, high = np.float32(np.inf), np.float32(-np.inf)
-    lows, highs = simd.splat(low, BLOCK), simd.splat(high, BLOCK)
-    for block in range(filled):
-        values = simd.load(estimates, block * BLOCK, BLOCK)
-        lows = simd.minimum(values, lows)
-        highs = simd.maximum(values, highs)  # padding is NaN, which loses every comparison
-    ends = np.empty((2, BLOCK), np.float32)
-    simd.store(ends, 0, lows)
-    simd.store(ends, BLOCK, highs)
-    for lane in range(BLOCK):
-        low, high = min(low, ends[0, lane]), max(high, ends[1, lane])
+def _bounds(values: np.ndarray, vectors: int, count: int) -> tuple[np.float32, np.float32]:
+    """By bisection, bounds with at most `count` values under one and at least as many up to the
+    other. Padding is infinite."""
+    low, high, finite = np.float32(np.inf), np.float32(-np.inf), 0
+    lows, highs, ends = simd.splat(low, BLOCK), simd.splat(high, BLOCK), simd.splat(low, BLOCK)
+    for place in range(vectors):
+        some = simd.load(values, place * BLOCK, BLOCK)
+        finite += set_bits(simd.greater_bits(ends, some))
+        lows = simd.minimum(some, lows)
+        highs = simd.maximum(simd.where_less(some, ends, some, highs), highs)
+    if finite < count:
+        return low, low
+    low, high = simd.least(lows), -simd.least(simd.splat(0, BLOCK) - highs)
     for _ in range(24):
-        middle = low + np.float32(0.5) * (high - low)
-        below = np.int32(0)
-        for place in range(filled * BLOCK):
-            below = np.int32(below + np.int32(estimates[place] < middle))
-        if below <= len(out):
-            low = middle
-        if below >= len(out):
-            high = middle
+        middle, below = low + np.float32(0.5) * (high - low), 0
+        for place in range(vectors):
+            some = simd.load(values, place * BLOCK, BLOCK)
+            below += set_bits(simd.greater_bits(simd.splat(middle, BLOCK), some))
+        low, high = middle if below <= count else low, middle if below >= count else high
         if low == high:
             break
+    return low, high
+
+
+@subkernel
+def _keep_least(values: np.ndarray, rows: np.ndarray, count: int, out: np.ndarray) -> None:
+    """Fill `out` with the `rows` of the least of the first `count` values."""
+    simd.store(values, count, simd.splat(np.inf, BLOCK))
+    low, high = _bounds(values, -(-count // BLOCK), len(out))
     kept = 0
-    for block in range(filled):
-        values = simd.load(estimates, block * BLOCK, BLOCK)
-        lanes = np.int64(simd.greater_bits(simd.splat(low, BLOCK), values))
-        while lanes and kept < len(out):
-            out[kept] = rows[blocks[block], trailing_zeros(lanes)]
-            kept += 1
-            lanes &= lanes - 1
-    # Ties at the bar come next, and last whatever overflowed.
-    for place in range(2 * filled * BLOCK):
-        if kept == len(out):
-            break
-        at = place % (filled * BLOCK)
-        row, tied = rows[blocks[at // BLOCK], at % BLOCK], estimates[at] <= high
-        if row >= 0 and not estimates[at] < low and tied == (at == place):
-            out[kept] = row
-            kept += 1
+    for turn in range(3):  # ties at the bar come second, and last whatever overflowed
+        for place in range(count):
+            if kept == len(out):
+                return
+            out[kept] = rows[place]
+            kept += turn == (0 if values[place] < low else 1 if values[place] <= high else 2)
 
 
 @kernel

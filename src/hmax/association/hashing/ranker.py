@@ -126,7 +126,7 @@ class Ranker:
         rows = np.full(first_blocks[-1] * BLOCK, -1, np.int32)
         rows[np.arange(len(self)) + shifts.repeat(sizes)] = np.argsort(self.buckets, kind="stable")
         rows = rows.reshape(-1, BLOCK)
-        offsets = np.where(rows < 0, np.nan, (self.radii**2 + self.extras)[rows])
+        offsets = np.where(rows < 0, np.inf, (self.radii**2 + self.extras)[rows])
         terms = floats(np.stack([offsets, 2 * self.radii[rows]], axis=1))
         codes = np.ascontiguousarray(self.codes[rows].swapaxes(1, 2), np.uint32)
         return self.centres @ self.rotation, first_blocks, sizes, codes, terms, rows
