@@ -12,6 +12,10 @@ from hmax.association.unknown import Calibration, calibrate
 HALF_GROWN = 9
 #: Strangers' scores grow about as this power of a label's examples.
 STRANGER_GROWTH = 0.22
+#: The share of the runners-up's scores that counts against the best, among many labels.
+RIVALRY = 0.7
+#: Evidence is divided by this power of the query's length.
+LENGTH_POWER = 1.0
 _RIVALS = 7
 
 
@@ -24,7 +28,7 @@ class Judge:
         #: The factor on each label's score that lets 2 examples compete with 200.
         self.fairness = boosts.astype(np.float32)
         self._levels = (counts / self._typical) ** -STRANGER_GROWTH / boosts
-        self._rivalry = 0.7 * (len(counts) - 1) / (len(counts) + 15)
+        self._rivalry = RIVALRY * (len(counts) - 1) / (len(counts) + 15)
 
     def rank(
         self, scores: np.ndarray, columns: np.ndarray, lengths: np.ndarray, top: int
@@ -39,7 +43,7 @@ class Judge:
         queries = np.arange(len(fair))[:, None]
         best = np.argpartition(-fair, count - 1, axis=1)[:, :count]
         best = best[queries, np.lexsort((best, -fair[queries, best]))]
-        scale = self._levels[columns[best[:, 0]]] / np.maximum(lengths, 1e-6)
+        scale = self._levels[columns[best[:, 0]]] / np.maximum(lengths, 1e-6) ** LENGTH_POWER
         levels = fair[queries, best] * scale[:, None]
         rivals = np.linalg.norm(np.maximum(levels[:, 1 : 1 + _RIVALS], 0), axis=1, keepdims=True)
         return columns[best[:, :top]], levels[:, :top] - self._rivalry * rivals

@@ -4,7 +4,6 @@ import numpy as np
 
 from hmax.association.activity import Column
 from hmax.association.examples import Examples
-from hmax.association.hashing.distances import all_distances, squared_norms
 from hmax.association.hashing.index import nested, part, runs
 from hmax.association.readout import Answer, Query, Readout, Setup, State
 from hmax.association.schemes import get_scheme
@@ -19,12 +18,9 @@ _READ = 64
 _WIDEST = 1024
 _TRIALS = 128
 #: While labels are few, the boundary lies this far, in evidence, from what the examples show.
-_MARGIN = 0.4
-#: Distance tells views from strangers poorly, so the threshold refuses at most this share of the
-#: taught examples, each left out in turn.
-_MOST_LOST = 0.2
-#: With one example the unit of distance is the spread between its components.
-_ONE_EXAMPLE = Calibration(boundary=1.2, spread=0.25)
+MARGIN = 0.6
+#: With one example the unit of distance is the spread between its components, or 1 if none.
+ONE_EXAMPLE = Calibration(boundary=4.0, spread=0.25)
 
 
 class Nearest(Readout):
@@ -125,29 +121,33 @@ def _evidence(mean_squares: np.ndarray) -> np.ndarray:
 
 
 def _calibration(reader: Reader) -> Calibration:
-    """Calibrate on a sample of the examples, each left out alone and with its whole label."""
+    """Calibrate on a sample of the examples, each left out alone and with its whole label.
+
+    An example is at distance 0 from the prototypes that were cut from it, as no new image will
+    be. So leaving it out leaves those components out too.
+    """
     examples = reader.examples
     trials = np.sort(examples.sample(_TRIALS, 1))
-    queries = reader[trials]
-    distances = np.hstack([all_distances(queries, run, squared_norms(run)) for run in runs(reader)])
+    counted = examples.vectors(trials) != 0
+    counted[~counted.any(axis=1)] = True
+    queries, shares = reader[trials], (counted / counted.sum(axis=1)[:, None]).astype(np.float32)
+    weighted = shares * queries
+    distances = np.hstack([shares @ (run * run).T - 2 * weighted @ run.T for run in runs(reader)])
+    distances = np.abs(distances + np.vecdot(weighted, queries)[:, None])
     distances[np.arange(len(trials)), trials] = np.inf
     own = examples.labels[trials, None] == examples.labels
     genuine, impostors = (
-        _evidence(nearest[np.isfinite(nearest)] / queries.shape[1])
+        _evidence(nearest[np.isfinite(nearest)])
         for nearest in (distances.min(axis=1, where=mask, initial=np.inf) for mask in (own, ~own))
     )
-    prior = _ONE_EXAMPLE
+    prior = ONE_EXAMPLE
     if len(impostors):
         gap = np.median(genuine) - np.median(impostors) if len(genuine) else 0
-        prior = prior._replace(boundary=float(np.median(impostors) + max(gap / 2, _MARGIN)))
+        prior = prior._replace(boundary=float(np.median(impostors) + max(gap / 2, MARGIN)))
     elif len(genuine):  # one label: a stranger lies farther than its examples do from each other
-        apart = distances[np.isfinite(distances)].mean() / queries.shape[1]
-        prior = prior._replace(boundary=float(_evidence(apart)) - _MARGIN)
-    fitted = calibrate(impostors, genuine, len(examples.classes), prior)
-    if len(genuine):
-        lenient = float(fitted.scores(np.quantile(genuine, _MOST_LOST)))
-        fitted = fitted._replace(threshold=min(fitted.threshold, lenient))
-    return fitted
+        apart = distances[np.isfinite(distances)].mean()
+        prior = prior._replace(boundary=float(_evidence(apart)) - MARGIN)
+    return calibrate(impostors, genuine, len(examples.classes), prior)
 
 
 def _packed_distances(

@@ -9,6 +9,9 @@ import numpy as np
 
 from hmax.association.examples import Examples
 
+#: A handful of examples cannot tell a variance: n of them add (HANDFUL / n)² of the mean to each.
+HANDFUL = 1
+
 
 @dataclass(frozen=True, eq=False)
 class Standard:
@@ -36,16 +39,12 @@ class Standard:
 
     @cached_property
     def scale(self) -> np.ndarray:
-        """One over each component's spread.
-
-        A handful of examples cannot tell a variance, so (8 / n)² of the mean variance is added to
-        each. If no component varies, the spread between the components stands in.
-        """
+        """One over each component's spread, or if none varies, over the spread between them."""
         count = self.sums[0, 0]
         mean, square = self.sums[1:] / count
         variance = square - mean**2
         variance[variance < 1e-12 * square] = 0
-        typical = variance.mean() * (8 / count) ** 2 or mean.var() or 1.0
+        typical = variance.mean() * (HANDFUL / count) ** 2 or mean.var() or 1.0
         return ((variance + typical) ** -0.5).astype(np.float32)
 
     def __call__(self, vectors: np.ndarray) -> np.ndarray:

@@ -22,9 +22,8 @@ SAMPLE, PER_LABEL = 640, 10
 RIDGE = 0.05
 #: An option must beat the present one by this many standard errors, taken over labels.
 EVIDENCE = 2.0
-#: The lead over the runner-up at which an example counts as mostly right. Rewarding a clear lead,
-#: and not only a win, is what keeps strangers apart on tasks that every option gets right.
-SOFTNESS = 0.25
+#: The lead over the runner-up at which an example counts as mostly right.
+SOFTNESS = 0.1
 _FEWEST_LABELS = 4
 _ROWS = 16
 

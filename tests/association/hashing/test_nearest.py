@@ -78,3 +78,16 @@ def test_all_zero_examples_work(hashing, count):
     readout = taught(np.zeros((count, 8), "f4"), np.arange(count), hashing)
     same, other = answers(readout, np.float32([[0] * 8, [1] * 8]))
     assert 1 >= same.scores[0] > other.scores[0] >= 0
+
+
+@pytest.mark.parametrize(("known", "views"), [(3, 1), (3, 3), (8, 2)])
+def test_prototypes_cut_from_the_examples_do_not_let_strangers_in(objects, known, views):
+    """Each component is a distance to a patch of one example, and so 0 for that example."""
+    vectors, labels = objects(80, 12, noise=0.15)
+    vectors = 3 + vectors / vectors.std()
+    shown = (labels < known) & (np.arange(len(labels)) < 80 * views)
+    examples, components = vectors[shown], np.arange(vectors.shape[1])
+    examples[components % len(examples), components] = 0
+    readout = taught(examples, labels[shown])
+    accepted = np.array([a.scores[0] >= readout.threshold for a in answers(readout, vectors[480:])])
+    assert accepted[labels[480:] >= known].mean() < 0.2
