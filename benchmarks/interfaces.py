@@ -28,6 +28,8 @@ COMMANDS = (
     "recognize things.hmax query.jpg",
     "recognize things.hmax photos --format jsonl",
     "recognize things.hmax query.jpg --locate",
+    "recognize things.hmax query.jpg --locate --top 1",
+    "sort things.hmax photos -o sorted",
     "explain things.hmax query.jpg -o why.png",
     "list things.hmax",
     "rename new.hmax obj1 mug",
@@ -74,7 +76,7 @@ def run_commands(lines):
 
 
 def memory_calls():
-    from hmax import Memory
+    from hmax import Memory, list_images
 
     paths, query = sorted(Path("photos").glob("*/*")), "query.jpg"
     labels = [path.parent.name for path in paths]
@@ -87,6 +89,7 @@ def memory_calls():
         open_and_answer()
         calls = {
             "Memory(path), first answer, close": (open_and_answer, 3),
+            "list_images(photos)": (lambda: list_images("photos"), 3),
             "teach(all)": (lambda: memory.teach(paths, labels), 1),
             "teach(all) again": (lambda: memory.teach(paths, labels), 1),
             "recognize(query)": (lambda: memory.recognize(query), 9),

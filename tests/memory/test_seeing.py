@@ -1,16 +1,20 @@
 """The second look, explaining and locating."""
 
 import io
+import sqlite3
+from contextlib import closing
 
 import numpy as np
 import pytest
 from PIL import Image
+from scipy import ndimage
 
 from hmax import HmaxError, Memory
 from hmax.images import alter
 from hmax.images.synthetic import dead_leaves, object_view
-from hmax.memory import locating
+from hmax.memory import keepsakes, locating, rehearsal
 from hmax.memory.rehearsal import is_plain
+from hmax.memory.second_look import SecondLook
 
 OBJECTS = range(8)
 
@@ -58,10 +62,10 @@ def test_a_second_look_names_more_objects_in_clutter(taught):
 def test_an_object_that_runs_off_a_plain_ground_is_not_taken_for_clutter(taught):
     image = np.full((100, 100, 3), 24, np.uint8)
     image[:, 22:78] = np.where(np.arange(56) // 4 % 2, 230, 110)[:, None]
-    rehearsal = taught._recall.rehearsal()
+    rehearsal, nearest = taught._recall.rehearsal(), taught.image(1)
     assert not is_plain(image)
-    assert rehearsal.turned(image) is not None
-    assert rehearsal.turned(cluttered(0)) is None
+    assert not SecondLook(rehearsal, image, nearest).cluttered
+    assert SecondLook(rehearsal, cluttered(0), nearest).cluttered
 
 
 def test_a_second_look_names_no_clutter(taught):
@@ -160,3 +164,83 @@ def test_locating_past_its_limit_is_refused(taught, scene, monkeypatch):
     monkeypatch.setattr(locating, "MOST_EXAMPLES", 5)
     with pytest.raises(HmaxError, match="at most 5 examples, and this memory has 24"):
         taught.locate(scene[0])
+
+
+def test_a_second_look_corrects_the_exposure(taught):
+    dim = [object_view(index, 9, size=160) // 4 for index in [*OBJECTS, 30, 31, 32, 33]]
+    labels = [f"object {index}" for index in OBJECTS] + [None] * 4
+    assert [taught.match(taught.vectors(image)).label for image in dim] != labels
+    assert [result.label for result in taught.recognize(dim)] == labels
+
+
+def shelves(path):
+    with closing(sqlite3.connect(path)) as connection:
+        return {shelf for (shelf,) in connection.execute("SELECT shelf FROM chunks")}
+
+
+@pytest.fixture
+def rehearsed(path, scene, monkeypatch):
+    """A closed memory that has been asked to locate, and what it answered."""
+    monkeypatch.setattr(keepsakes, "FEWEST_EXAMPLES", 9)
+    with Memory(path) as memory:
+        teach(memory, [0, 1, 2, 4])
+        return memory.locate(scene[0]), memory.recognize(cluttered(2))
+
+
+def test_the_next_process_rehearses_nothing_and_answers_the_same(
+    path, scene, rehearsed, monkeypatch
+):
+    monkeypatch.setattr(rehearsal, "_cluttered", None)
+    monkeypatch.setattr(locating.Likeness, "of", None)
+    before = path.read_bytes()
+    with Memory(path) as memory:
+        assert (memory.locate(scene[0]), memory.recognize(cluttered(2))) == rehearsed
+    assert path.read_bytes() == before
+
+
+def test_what_was_kept_is_not_used_after_teaching(path, rehearsed):
+    with Memory(path) as memory:
+        teach(memory, [5])
+        assert memory.locate(large(5, 9))[0].label == "object 5"
+
+
+@pytest.mark.parametrize("change", [lambda m: m.forget("object 1"), lambda m: m.rebuild()])
+def test_what_was_kept_goes_with_the_examples(path, scene, rehearsed, change):
+    assert shelves(path) >= set(keepsakes.SHELVES)
+    with Memory(path) as memory:
+        teach(memory, [5])
+        memory.locate(scene[0])
+        change(memory)
+    assert shelves(path).isdisjoint(keepsakes.SHELVES)
+
+
+def test_a_file_that_cannot_be_written_still_answers(path, scene, rehearsed, monkeypatch):
+    with Memory(path) as memory:
+        teach(memory, [5])
+    before, connect = path.read_bytes(), sqlite3.connect
+
+    def read_only(name, *arguments, **keywords):
+        return connect(name.split("?")[0] + "?mode=ro", *arguments, **keywords)
+
+    monkeypatch.setattr(sqlite3, "connect", read_only)
+    with Memory(path) as memory:
+        assert memory.locate(scene[0])
+    assert path.read_bytes() == before
+
+
+def test_locating_follows_a_rebuild_by_another_process(path, scene):
+    with Memory(path) as memory:
+        teach(memory, [0, 1, 2, 4])
+        memory.locate(scene[0])
+        with Memory(path) as other:
+            other.forget("object 0")
+            other.rebuild()
+            assert memory.locate(scene[0]) == other.locate(scene[0])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_silhouette_is_what_differs_from_the_ground_with_its_holes_filled(seed):
+    image = dead_leaves(seed, size=48, tint=0.3)
+    ground = np.median(np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]]), axis=0)
+    differs = ndimage.binary_opening(np.abs(image - ground).max(axis=2) > 20)
+    assert np.array_equal(alter.silhouette(image), ndimage.binary_fill_holes(differs))

@@ -21,6 +21,17 @@ def relight(
     return np.clip(np.rint(image * light), 0, 255).astype(np.uint8)
 
 
+def exposure(image: np.ndarray) -> float:
+    """The level of the brightest fiftieth of an image's samples, and at least 1."""
+    step = max(1, min(image.shape[:2]) // 32)
+    return max(1.0, float(np.quantile(image[::step, ::step], 0.98)))
+
+
+def expose(image: np.ndarray, gain: float) -> np.ndarray:
+    """Multiply every level by `gain`."""
+    return np.minimum(np.rint(np.arange(256) * gain), 255).astype(np.uint8)[image]
+
+
 def move(
     image: np.ndarray,
     *,
@@ -56,8 +67,12 @@ def silhouette(image: np.ndarray) -> np.ndarray:
     """Which pixels (H, W) of a colour image belong to the one object on its plain ground."""
     from scipy import ndimage
 
-    differs = np.abs(image - _ground(image)).max(axis=2) > _TOLERANCE
-    return ndimage.binary_fill_holes(ndimage.binary_opening(differs))
+    levels, differs = np.arange(256), np.zeros(image.shape[:2], bool)
+    for channel, ground in enumerate(_ground(image)):
+        differs |= (np.abs(levels - ground) > _TOLERANCE).take(image[..., channel])
+    # As `binary_fill_holes`, in one pass: the ground is what the outside can reach.
+    parts = ndimage.label(np.pad(~ndimage.binary_opening(differs), 1, constant_values=True))[0]
+    return parts[1:-1, 1:-1] != parts[0, 0]
 
 
 def extent(mask: np.ndarray) -> np.ndarray:
@@ -67,10 +82,18 @@ def extent(mask: np.ndarray) -> np.ndarray:
     return np.array([columns.argmax(), rows.argmax(), *after])
 
 
-def paste(image: np.ndarray, scene: np.ndarray, top: int = 0, left: int = 0) -> np.ndarray:
-    """The colour `scene` with the object of `image` laid over it."""
-    scene, mask = scene.copy(), silhouette(image)
-    scene[top : top + len(mask), left : left + mask.shape[1]][mask] = image[mask]
+def paste(
+    image: np.ndarray,
+    scene: np.ndarray,
+    top: int = 0,
+    left: int = 0,
+    mask: np.ndarray | None = None,
+) -> np.ndarray:
+    """The colour `scene` with the object of `image` laid over it: its `mask`, or its silhouette."""
+    scene, mask = scene.copy(), silhouette(image) if mask is None else mask
+    np.copyto(
+        scene[top : top + len(mask), left : left + mask.shape[1]], image, where=mask[..., None]
+    )
     return scene
 
 

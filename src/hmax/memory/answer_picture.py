@@ -15,15 +15,26 @@ if TYPE_CHECKING:
 
 SIZE = 9.0, 6.2
 _MOST_COLUMNS = 24
+_GRID = {
+    "left": 0.01,
+    "right": 0.985,
+    "top": 0.89,
+    "bottom": 0.05,
+    "wspace": 0.08,
+    "hspace": 0.2,
+    "width_ratios": [1, 1, 1, 1, 1, 1.7],
+    "height_ratios": [2, 1.15],
+}
 
 
 def draw(drawing: Figure, why: "Explanation") -> None:
     """The query, where its evidence lies, what kind it is, the nearest examples and the buckets."""
     layout: Any = [
-        ["query"] * 2 + ["heat"] * 2 + ["kinds"] * 2,
-        [0, 1, 2, "rival"] + ["buckets"] * 2,
+        ["query", "query", "heat", "heat", ".", "kinds"],
+        [0, 1, 2, "rival", ".", "buckets"],
     ]
-    panels = drawing.subplot_mosaic(layout, height_ratios=[2, 1.15])
+    drawing.set_layout_engine(None)  # fixed margins spare drawing everything twice
+    panels = drawing.subplot_mosaic(layout, gridspec_kw=_GRID)
     best = why.result.matches[0]
     name = _short(best.label, 40)
     verdict = name if why.result.label is not None else f"Unknown. Closest: {name}"
@@ -61,6 +72,7 @@ def _kinds(axes: Axes, why: "Explanation") -> None:
             f"{i}. {_short(m.label, 14)}": m.score for i, m in enumerate(why.result.matches, 1)
         }
         axes.set_title("Scores", fontsize=10)
+        axes.set_xlim(0, 1.3)
     bars = axes.barh(list(amounts), list(amounts.values()), 0.55, color=[*COLOURS[:3], "#999999"])
     axes.bar_label(bars, fmt="%.2f", padding=3)
     axes.set(xticks=[], ylim=(len(amounts) - 0.4, -0.6), xmargin=0.3)

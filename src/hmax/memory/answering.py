@@ -1,7 +1,8 @@
 """From images to results."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral, Real
 
 import numpy as np
@@ -13,8 +14,9 @@ from hmax.base.parallel import ordered_map
 from hmax.images.decode import ImageLike, decode
 from hmax.memory.eye import Eye
 from hmax.memory.recall import Recall
-from hmax.memory.rehearsal import MOST_EXAMPLES, Look, Rehearsal
+from hmax.memory.rehearsal import MOST_EXAMPLES
 from hmax.memory.results import Match, Result
+from hmax.memory.second_look import Look, SecondLook
 
 
 @dataclass
@@ -64,12 +66,15 @@ class Answering:
             return None
         return Look(readout, query, self.ask(readout, query), readout.examples.ids)
 
-    def rehearsal(self, look: Look | None) -> Rehearsal | None:
-        """What would take a second look, if the first calls for one."""
+    def second_look(self, look: Look | None, image: ImageLike) -> Callable[[], SecondLook] | None:
+        """If the first look calls for a second, what prepares it outside the transaction."""
         if look is None or look.answer.scores[0] >= look.readout.threshold:
             return None
         small = look.answer.searched == len(look.ids) <= MOST_EXAMPLES
-        return self._recall.rehearsal() if small else None
+        if not (small and (rehearsal := self._recall.rehearsal())):
+            return None
+        nearest = self._recall.store.image(int(look.ids[look.answer.rows[0]]))
+        return partial(SecondLook, rehearsal, image, nearest)
 
     def result(self, look: Look | None) -> Result:
         """What a look found, by name."""
@@ -98,15 +103,16 @@ class Answering:
             if isinstance(query, ImageError):
                 return query
             look = self.look(query)
-            first, rehearsal = self.result(look), self.rehearsal(look)
-        if look is None or rehearsal is None:
+            image = asked.image if asked.pixels is None else asked.pixels
+            first, prepare = self.result(look), self.second_look(look, image)
+        if look is None or prepare is None:
             return first
-        turned = rehearsal.turned(asked.image if asked.pixels is None else asked.pixels)
+        second = prepare()
         with store.reading():  # other threads had the memory while that was computed
             readout = self._recall.readout()
             if readout is not look.readout or readout.examples.ids is not look.ids:
                 return self._answer(present, asked, query)
-            return self.result(rehearsal.reconsider(look, turned, self.ask))
+            return self.result(second.reconsider(look, self.ask))
 
 
 def query_of(eye: Eye, image: ImageLike) -> Query:

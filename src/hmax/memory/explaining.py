@@ -18,8 +18,8 @@ from hmax.images.decode import ImageLike, decode
 from hmax.memory.answering import Answering, query_of
 from hmax.memory.eye import Eye
 from hmax.memory.recall import Recall
-from hmax.memory.rehearsal import Look
 from hmax.memory.results import Result
+from hmax.memory.second_look import Look
 
 _NEAREST, _GRID = 3, 5
 
@@ -89,8 +89,8 @@ def explain(recall: Recall, image: ImageLike) -> Explanation:
         look = answering.look(query_of(eye, pixels))
         if look is None:
             raise HmaxError("The memory is empty; teach it something first.")
-        if rehearsal := answering.rehearsal(look):
-            look = rehearsal.reconsider(look, rehearsal.turned(pixels), answering.ask)
+        if prepare := answering.second_look(look, pixels):
+            look = prepare().reconsider(look, answering.ask)
         result, pixels = answering.result(look), pixels if look.pixels is None else look.pixels
         model = eye.model if isinstance(eye.model, Model) else None
         network, readout = model and model.network, look.readout

@@ -5,7 +5,7 @@ pass of S2 over the scene. A dozen are then tightened and looked at in full, wit
 stands alone on a plain ground.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -53,6 +53,21 @@ class Likeness(NamedTuple):
             return cls(palettes.palette(palettes.binned(image[mask])), aspect)
         focus = np.asarray(Image.fromarray(FOCUS).resize(image.shape[1::-1])) ** 2
         return cls(palettes.palette(palettes.binned(image), focus), np.nan)
+
+    @staticmethod
+    def packed(likenesses: list["Likeness"]) -> dict[str, np.ndarray]:
+        """Many as named arrays, without the empty bins."""
+        shares, aspects = map(np.array, zip(*likenesses, strict=True))
+        places = np.flatnonzero(shares).astype(np.int32)
+        return {"places": places, "shares": shares.take(places), "aspects": aspects}
+
+    @classmethod
+    def unpacked(cls, arrays: Mapping[str, np.ndarray]) -> list["Likeness"]:
+        """Undo `packed`."""
+        aspects = arrays["aspects"]
+        shares = np.zeros((len(aspects), palettes.N_BINS), np.float32)
+        shares.put(arrays["places"], arrays["shares"])
+        return list(map(cls, shares, aspects.tolist()))
 
 
 class Found(NamedTuple):

@@ -17,11 +17,12 @@ MOST_EXAMPLES = 5000
 
 
 class Locating:
-    """The locating of one open memory. Its first use reads every example's image."""
+    """The locating of one open memory."""
 
     def __init__(self, recall: Recall, n_jobs: int | None) -> None:
         self._recall, self._n_jobs = recall, n_jobs
         self._likenesses: dict[int, Likeness] = {}
+        self._model_mark: str | None = None
         self._made: tuple[Examples, Finder] | None = None
 
     def __call__(self, image: ImageLike, threshold: float | None) -> list[Box]:
@@ -51,14 +52,24 @@ class Locating:
         plain = self._recall.readout()
         assert plain is not None
         if self._made is None or self._made[0] is not plain.examples:
-            readout, known = rehearsal.readout(plain), self._likenesses
+            self._made, readout = None, rehearsal.readout(plain)
             assert isinstance(readout, Linear)
-            ids = plain.examples.ids.tolist()
-            new = [example for example in ids if example not in known]
-            found = ordered_map(Likeness.of, map(store.image, new), self._n_jobs)
-            known = known | dict(zip(new, found, strict=True))
-            self._likenesses = {example: known[example] for example in ids}
-            likenesses = list(self._likenesses.values())
+            likenesses = self._likenesses_of(plain.examples.ids.tolist())
             finder = Finder(rehearsal.model, readout, plain.examples.columns, likenesses)
             self._made = plain.examples, finder
         return self._made
+
+    def _likenesses_of(self, ids: list[int]) -> list[Likeness]:
+        store, keepsakes = self._recall.store, self._recall.keepsakes
+        if (mark := self._recall.eye().mark) != self._model_mark:  # rebuilding renumbers examples
+            self._likenesses, self._model_mark = {}, mark
+        if kept := keepsakes.get("likenesses"):
+            with store.trusting():
+                self._likenesses = dict(zip(ids, Likeness.unpacked(kept), strict=True))
+            return list(self._likenesses.values())
+        new = [example for example in ids if example not in self._likenesses]
+        found = ordered_map(Likeness.of, map(store.image, new), self._n_jobs)
+        known = self._likenesses | dict(zip(new, found, strict=True))
+        self._likenesses = {example: known[example] for example in ids}
+        keepsakes.offer("likenesses", Likeness.packed(likenesses := [known[i] for i in ids]))
+        return likenesses

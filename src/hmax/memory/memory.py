@@ -72,7 +72,7 @@ class Memory:
     def _recall(self) -> Recall:
         from hmax.memory.recall import Recall
 
-        return Recall(self._store, self._request)
+        return Recall(self._store, self._request, self._workers[0])
 
     @cached_property
     def _locating(self) -> Locating:
@@ -273,6 +273,8 @@ class Memory:
                 self.create()
             elif self._taught:
                 self._recall.save()
+            if "_recall" in vars(self):
+                self._recall.keepsakes.save()
         finally:
             self._release()
 

@@ -19,6 +19,7 @@ from hmax.association.readouts import make_readout
 from hmax.base.errors import HmaxError
 from hmax.memory.database import Damaged
 from hmax.memory.eye import Eye
+from hmax.memory.keepsakes import Keepsakes
 from hmax.memory.settings import Request, Settings
 from hmax.memory.shelf import Shelf
 from hmax.memory.store import Store
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     from hmax.memory.rehearsal import Rehearsal
 
 #: Raise this when any read-out's state changes its meaning; older caches are then ignored.
-CACHE_VERSION = 2
+CACHE_VERSION = 3
 
 
 class _Marks(NamedTuple):
@@ -42,9 +43,9 @@ class _Marks(NamedTuple):
 class Recall:
     """The eye and the read-out of one open memory. The store's transactions guard them."""
 
-    def __init__(self, store: Store, request: Request) -> None:
-        self.store = store
-        self._request = request
+    def __init__(self, store: Store, request: Request, n_jobs: int | None = None) -> None:
+        self.store, self.keepsakes = store, Keepsakes(store, CACHE_VERSION)
+        self._request, self._n_jobs = request, n_jobs
         self._eye: Eye | None = None
         self._readout: Readout | None = None
         self._marks = _Marks()
@@ -78,7 +79,7 @@ class Recall:
         with self.store.reading():
             if (mark := self.store.fact("vectors")) != self._projection[0]:
                 arrays = dict(Shelf(self.store, "projection"))
-                with self._trusting_the_file():
+                with self.store.trusting():
                     self._projection = mark, Projection.restore(arrays) if arrays else None
             return self._projection[1]
 
@@ -100,7 +101,7 @@ class Recall:
         from hmax.memory.rehearsal import Rehearsal
 
         if self._rehearsal is None or self._rehearsal.eye is not self.eye():
-            self._rehearsal = Rehearsal.of(self.store, self.eye())
+            self._rehearsal = Rehearsal.of(self.store, self.keepsakes, self.eye(), self._n_jobs)
         return self._rehearsal
 
     def keep(self, example_id: int, vectors: Query) -> None:
@@ -111,7 +112,7 @@ class Recall:
     def examples(self) -> Examples:
         """Everything committed."""
         rows = self.store.rows("SELECT id, label, key FROM examples ORDER BY id")
-        with self._trusting_the_file():
+        with self.store.trusting():
             ids, labels, keys = np.array(rows, np.int64).reshape(-1, 3).T.copy()
         return Examples(ids, labels, keys, self._read)
 
@@ -147,6 +148,7 @@ class Recall:
                 if able and not relabels:
                     self.readout()
                 yield
+                self.keepsakes.erase()
                 if relabels or not able:
                     self.drop()
                     self._write_cache()
@@ -188,7 +190,7 @@ class Recall:
             eye, projection, cached = self.eye(), self.projection(), self.cached()
             readout = make_readout(eye.readout, eye.setup, projection)
             if cached:
-                with self._trusting_the_file():
+                with self.store.trusting():
                     readout.restore(Shelf(self.store, "cache"), examples.subset(slice(cached)))
             if cached == len(examples):
                 return readout
@@ -197,20 +199,10 @@ class Recall:
 
     def _read(self, name: str, ids: np.ndarray) -> np.ndarray:
         packed = np.empty((0, 1), np.int16)
-        with self.store.reading(), self._trusting_the_file():
+        with self.store.reading(), self.store.trusting():
             for row, data in enumerate(self.store.vectors(ids.tolist(), name)):
                 vector = np.frombuffer(data, "<i2")
                 if not row:
                     packed = np.empty((len(ids), len(vector)), np.int16)
                 packed[row] = vector
         return packed
-
-    @contextmanager
-    def _trusting_the_file(self) -> Iterator[None]:
-        """Arrays that do not fit together mean damage."""
-        try:
-            yield
-        except Damaged:
-            raise
-        except (LookupError, TypeError, ValueError) as error:
-            raise Damaged(self.store.path, "its parts do not fit together") from error

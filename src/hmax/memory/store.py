@@ -3,6 +3,7 @@
 import json
 import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from zlib import crc32
@@ -133,6 +134,16 @@ class Store(Database):
         if crc32(found[0][1]) != found[0][0]:
             raise Damaged(self.path, "a record fails its checksum")
         return found[0][1]
+
+    @contextmanager
+    def trusting(self) -> Iterator[None]:
+        """Use stored arrays as they are: if they do not fit together, the file is damaged."""
+        try:
+            yield
+        except Damaged:
+            raise
+        except (LookupError, TypeError, ValueError) as error:
+            raise Damaged(self.path, "its parts do not fit together") from error
 
     def add(self, label: str, name: str, key: int, digests: Iterable[bytes], image: bytes) -> int:
         """Add an example, as yet without vectors, and return its id."""
