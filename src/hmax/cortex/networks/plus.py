@@ -185,6 +185,7 @@ class Plus(Network):
 
     def learn(self, images: Sequence[np.ndarray], seed: int) -> Dictionary:
         from hmax.cortex.codebook import learn_codebook, some
+        from hmax.cortex.kernels.pooler import Pooler
 
         rng = np.random.default_rng(seed)
         canvases = [self.prepare(images[index]) for index in some(len(images), rng)]
@@ -192,7 +193,7 @@ class Plus(Network):
         codebook = learn_codebook(
             cut, len(canvases), self.n_prototypes // 16, self.patch_floor, rng
         )
-        pooled = (self.pooled(canvas[None], codebook) for canvas in canvases)
+        pooled = map(Pooler(self, codebook), canvases)
         return codebook | {"centre": self.joiner(codebook).centre(pooled)}
 
     def default_dictionary(self, seed: int) -> Dictionary:
