@@ -43,7 +43,7 @@ def _tiled(network: "Mutch", groups: dict[int, Prototypes]) -> Kernel:
     packed = {size: sparse_s2.pack(group, network.orientations) for size, group in groups.items()}
     local = not LOCAL.isdisjoint(network.poolings)
 
-    @lru_cache(maxsize=256)
+    @lru_cache(maxsize=256 * len(groups))  # photos come in some hundreds of shapes
     def plan(layout: Layout, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         boxes = network.boxes(layout, size, groups[size].origins[: None if local else 0])
         return corners(layout, size), layout.places(size), boxes
