@@ -67,7 +67,7 @@ def beside_peer(model, images, checkout, device):
 def from_files(name, model, folder, device):
     """Photos of many shapes, which batch badly."""
     files = sorted(Path(folder).rglob("*.jpg"))
-    files = np.resize(files, COUNTS[name] // 3).tolist()
+    files = np.resize(files, min(COUNTS[name], 8192)).tolist()
     gpu, cpu = (
         rate(lambda d=d: deque(model.stream(files, decode, device=d), 0), len(files))
         for d in (device, None)

@@ -54,7 +54,7 @@ def test_only_shapes_that_fill_a_batch_go_to_the_device(name, device, monkeypatc
 @pytest.mark.parametrize("device", DEVICES)
 def test_a_layer_comes_back_as_numpy(device):
     model = model_of("plus")
-    [*_, found] = layer_on(device, model.network, model.dictionary, "c1", IMAGES[0])
+    [*_, found] = layer_on(device, model, "c1", IMAGES[0])
     assert np.allclose(found.values, model.layer("c1", IMAGES[0])[-1].values, atol=1e-4)
 
 

@@ -82,7 +82,7 @@ def _layer(name: str, device: str | None, model: Model, image: np.ndarray) -> li
         return model.layer(name, image)
     from hmax.cortex.gpu import layer_on
 
-    return layer_on(device, model.network, model.dictionary, name, image)
+    return layer_on(device, model, name, image)
 
 
 class _File(bytes):

@@ -5,7 +5,6 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -13,7 +12,8 @@ import numpy as np
 
 from hmax.base.errors import HmaxError, ImageError, caught, require
 from hmax.base.parallel import batched, ordered_map, thread_count
-from hmax.cortex.network import Dictionary, Kernel, Map, Network
+from hmax.cortex.model import Model
+from hmax.cortex.network import Dictionary, Map
 
 T = TypeVar("T")
 Outcome = np.ndarray | ImageError
@@ -29,14 +29,13 @@ _turn = threading.Lock()  # one batch at a time bounds the device's memory
 
 def stream_on(
     name: str,
-    network: Network,
-    dictionary: Dictionary,
+    model: Model,
     items: Iterable[T],
     decode: Callable[[T], np.ndarray],
     n_jobs: int | None,
 ) -> Iterator[Outcome]:
     """Yield each item's features, or its error, in order. Threads decode while it computes."""
-    device = _Device(name, network, dictionary, n_jobs)
+    device = _Device(name, model, n_jobs)
 
     def work(chunk: list[T]) -> list[Outcome]:
         done: list[Outcome] = []
@@ -53,21 +52,17 @@ def stream_on(
     return chain.from_iterable(ordered_map(work, batched(items, _CHUNK), threads))
 
 
-def layer_on(
-    device: str, network: Network, dictionary: Dictionary, name: str, image: np.ndarray
-) -> list[Map]:
+def layer_on(device: str, model: Model, name: str, image: np.ndarray) -> list[Map]:
     """One layer for one decoded image, computed on a device and brought back."""
-    return _Device(device, network, dictionary).layer(name, image)
+    return _Device(device, model).layer(name, image)
 
 
 class _Device:
-    """A network on one PyTorch device."""
+    """A model on one PyTorch device."""
 
-    def __init__(
-        self, name: str, network: Network, dictionary: Dictionary, n_jobs: int | None = 1
-    ) -> None:
+    def __init__(self, name: str, model: Model, n_jobs: int | None = 1) -> None:
         self.torch: Any = require("torch", "gpu", f"The device {name!r}")
-        self.network, self.dictionary = network, dictionary
+        self.model, self.network, self.dictionary = model, model.network, model.dictionary
         self._n_jobs, self._cores = n_jobs, threading.Lock()
         try:
             self.device = self.torch.zeros(1, device=name).device
@@ -100,14 +95,11 @@ class _Device:
                 rare += group
         if rare:
             with self._cores:
-                rows = ordered_map(caught(self._kernel), (decoded[i] for i in rare), self._n_jobs)
+                kernel = caught(self.model.kernel)
+                rows = ordered_map(kernel, (decoded[i] for i in rare), self._n_jobs)
                 for place, row in zip(rare, rows, strict=True):
                     results[place] = row
         return results
-
-    @cached_property
-    def _kernel(self) -> Kernel:
-        return self.network.kernel(self.dictionary)
 
     def layer(self, name: str, image: np.ndarray) -> list[Map]:
         """One layer for one decoded image."""

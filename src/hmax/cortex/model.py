@@ -75,6 +75,6 @@ class Model:
         if device is not None:
             from hmax.cortex.gpu import stream_on
 
-            return stream_on(device, self.network, self.dictionary, items, decoded, n_jobs)
+            return stream_on(device, self, items, decoded, n_jobs)
         kernel = self.kernel
         return ordered_map(caught(lambda item: kernel(decoded(item))), items, n_jobs)
