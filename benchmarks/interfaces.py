@@ -28,7 +28,7 @@ COMMANDS = (
     "recognize things.hmax query.jpg",
     "recognize things.hmax photos --format jsonl",
     "recognize things.hmax query.jpg --locate",
-    "recognize things.hmax query.jpg --locate --top 1",
+    "recognize things.hmax query.jpg --locate --top 1",  # finds what the last one kept
     "sort things.hmax photos -o sorted",
     "explain things.hmax query.jpg -o why.png",
     "list things.hmax",

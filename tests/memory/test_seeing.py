@@ -62,10 +62,10 @@ def test_a_second_look_names_more_objects_in_clutter(taught):
 def test_an_object_that_runs_off_a_plain_ground_is_not_taken_for_clutter(taught):
     image = np.full((100, 100, 3), 24, np.uint8)
     image[:, 22:78] = np.where(np.arange(56) // 4 % 2, 230, 110)[:, None]
-    rehearsal, nearest = taught._recall.rehearsal(), taught.image(1)
+    rehearsal = taught._recall.rehearsal()
     assert not is_plain(image)
-    assert not SecondLook(rehearsal, image, nearest).cluttered
-    assert SecondLook(rehearsal, cluttered(0), nearest).cluttered
+    assert not SecondLook(rehearsal, image, 230).cluttered
+    assert SecondLook(rehearsal, cluttered(0), 230).cluttered
 
 
 def test_a_second_look_names_no_clutter(taught):

@@ -73,8 +73,8 @@ class Answering:
         small = look.answer.searched == len(look.ids) <= MOST_EXAMPLES
         if not (small and (rehearsal := self._recall.rehearsal())):
             return None
-        nearest = self._recall.store.image(int(look.ids[look.answer.rows[0]]))
-        return partial(SecondLook, rehearsal, image, nearest)
+        nearest = int(look.ids[look.answer.rows[0]])
+        return partial(SecondLook, rehearsal, image, rehearsal.exposure(nearest))
 
     def result(self, look: Look | None) -> Result:
         """What a look found, by name."""

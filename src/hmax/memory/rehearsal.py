@@ -21,7 +21,7 @@ from hmax.cortex.model import Model
 from hmax.cortex.networks.plus import Plus
 from hmax.images import alter
 from hmax.images.decode import decode
-from hmax.images.pixels import in_colour
+from hmax.images.pixels import in_colour, to_uint8
 from hmax.images.synthetic import dead_leaves
 from hmax.memory.eye import Eye
 from hmax.memory.keepsakes import Keepsakes
@@ -52,6 +52,7 @@ class Rehearsal:
         self._learner = Ridge(self._setup)
         self._made: tuple[Examples, Ridge] | None = None
         self._plain: dict[int, bool] = {}
+        self._exposures: dict[int, float] = {}
 
     @classmethod
     def of(
@@ -80,6 +81,13 @@ class Rehearsal:
                 ridge.restore(state, originals)
             self._made = examples, ridge
         return self._made[1]
+
+    def exposure(self, example: int) -> float:
+        """How bright an example's image is."""
+        if example not in self._exposures:
+            pixels = to_uint8(decode(self._store.image(example), _SIDE))
+            self._exposures[example] = alter.exposure(pixels)
+        return self._exposures[example]
 
     def _learn(self, examples: Examples) -> State:
         learner, self._learner = self._learner, Ridge(self._setup)  # a failure starts anew

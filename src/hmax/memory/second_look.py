@@ -38,11 +38,14 @@ class Look(NamedTuple):
 
 
 class SecondLook:
-    """Changed forms of one image, and their features. Making them needs no transaction."""
+    """Changed forms of one image, and their features. Making them needs no transaction.
 
-    def __init__(self, rehearsal: Rehearsal, image: ImageLike, nearest: bytes) -> None:
+    `exposure` is that of the image's nearest example.
+    """
+
+    def __init__(self, rehearsal: Rehearsal, image: ImageLike, exposure: float) -> None:
         pixels = to_uint8(decode(image, rehearsal.eye.decode_edge))
-        gain = alter.exposure(to_uint8(decode(nearest, 32))) / alter.exposure(pixels)
+        gain = exposure / alter.exposure(pixels)
         forms = []
         if not 1 / UNLIKE < gain < UNLIKE:
             gain = min(max(gain, 1 / MOST_GAIN), MOST_GAIN)
