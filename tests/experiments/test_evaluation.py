@@ -7,7 +7,7 @@ from PIL import Image
 
 from hmax.cli import run
 from hmax.cortex.networks.mutch import Mutch
-from hmax.experiments import labelled
+from hmax.experiments import workplace
 from hmax.experiments.cache import Cache, fingerprint
 from hmax.experiments.cooccurrence import paper
 from hmax.experiments.cooccurrence.run import reproduce_cooccurrence
@@ -74,13 +74,13 @@ def test_evaluate_compares_presets_and_keeps_labels_text(photos, tmp_path):
 
 
 def test_the_default_preset_looks_at_each_image_once(photos, monkeypatch):
-    seen, extract = [], labelled.extract
+    seen, extract = [], workplace.extract
 
     def watched(model, paths, **keywords):
         seen.extend(paths)
         return extract(model, paths, **keywords)
 
-    monkeypatch.setattr(labelled, "extract", watched)
+    monkeypatch.setattr(workplace, "extract", watched)
     assert run(["evaluate", str(photos), "--splits=2", "--train=2"]) == 0
     assert len(seen) == len(set(seen)) == 32
 
@@ -124,7 +124,7 @@ def test_the_reproduction_writes_the_papers_rows_and_resumes(photos, tmp_path, m
     whole = reproduce("whole", None)
     with pytest.raises(KeyboardInterrupt):
         reproduce("cut", interrupt)
-    monkeypatch.setattr(labelled, "extract", None)  # every feature must come from the cache
+    monkeypatch.setattr(workplace, "extract", None)  # every feature must come from the cache
     assert reproduce("cut", lambda done, total: calls.append(done / total)) == whole
     assert min(calls) > 0.5
     table = rows(tmp_path / "cut/table1.csv")

@@ -1,8 +1,7 @@
 """A user's labelled images, made fit for fair splits into taught and tested."""
 
-import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -13,16 +12,11 @@ from hmax.base.errors import HmaxError, ImageError, caught
 from hmax.base.parallel import ordered_map
 from hmax.base.sequences import OnDemand
 from hmax.base.text import counted
-from hmax.cortex.extract import extract
-from hmax.cortex.model import Model
 from hmax.cortex.network import Network
-from hmax.experiments.cache import Cache
 from hmax.experiments.stimuli.inputs import named
 from hmax.images.decode import decode
 from hmax.images.find import Source
 from hmax.memory.copies import EDGE, fingerprint
-
-Progress = Callable[[int, int], None]
 
 
 class LeftOut(NamedTuple):
@@ -127,35 +121,6 @@ class Labelled:
         return OnDemand(len(rows), lambda i: decode(self.paths[rows[i]], network.decode_edge))
 
 
-@dataclass(frozen=True)
-class Workplace:
-    """Where features are computed and kept."""
-
-    cache: Cache
-    n_jobs: int | None = None
-    device: str | None = None
-    scheduler: str | None = None
-
-    def features(
-        self, key: str, model: Model, paths: Sequence[os.PathLike[str]], progress: Progress
-    ) -> np.ndarray:
-        """The features (N, D) of readable images, kept under `key` as they come."""
-
-        def compute(some: Sequence[os.PathLike[str]]) -> Iterator[np.ndarray]:
-            where = {"device": self.device, "scheduler": self.scheduler}
-            for row in extract(model, some, n_jobs=self.n_jobs, **where):
-                if isinstance(row, ImageError):  # the file has changed since it was read
-                    raise row
-                yield row
-
-        features, done = np.empty((len(paths), model.n_features), np.float32), 0
-        for batch in self.cache.batches(key, paths, compute, 256):
-            features[done : done + len(batch)] = batch
-            done += len(batch)
-            progress(done, len(paths))
-        return features
-
-
 def by_class(truth: np.ndarray, answers: np.ndarray) -> np.ndarray:
     """The percentage of each class that was named rightly. Every class must occur."""
     return 100 * np.bincount(truth, answers == truth) / np.bincount(truth)
@@ -165,9 +130,3 @@ def mean_and_spread(values: Sequence[float] | np.ndarray) -> tuple[float, float]
     """The mean and the standard deviation over splits, to two places."""
     spread = np.std(values, ddof=1) if len(values) > 1 else 0.0
     return round(float(np.mean(values)), 2), round(float(spread), 2)
-
-
-def stage(progress: Progress | None, number: int, stages: int) -> Progress:
-    """Report one of several equal stages as part of the whole."""
-    report = progress or (lambda done, total: None)
-    return lambda done, total: report(100 * number + 100 * done // total, 100 * stages)

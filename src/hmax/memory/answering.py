@@ -18,6 +18,8 @@ from hmax.memory.rehearsal import MOST_EXAMPLES
 from hmax.memory.results import Match, Result
 from hmax.memory.second_look import Look, SecondLook
 
+EMPTY = "The memory is empty; teach it something first."
+
 
 @dataclass
 class _Asked:
@@ -118,7 +120,7 @@ class Answering:
 def query_of(eye: Eye, image: ImageLike) -> Query:
     """The vectors of one image."""
     if eye.model is None:
-        raise HmaxError("The memory is empty; teach it something first.")
+        raise HmaxError(EMPTY)
     [(_, query)] = eye.look([image], decode, 1, None)
     if isinstance(query, ImageError):
         raise query

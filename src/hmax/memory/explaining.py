@@ -15,7 +15,7 @@ from hmax.cortex.model import Model
 from hmax.cortex.networks.plus import Plus
 from hmax.cortex.tracing import trace
 from hmax.images.decode import ImageLike, decode
-from hmax.memory.answering import Answering, query_of
+from hmax.memory.answering import EMPTY, Answering, query_of
 from hmax.memory.eye import Eye
 from hmax.memory.recall import Recall
 from hmax.memory.results import Result
@@ -88,7 +88,7 @@ def explain(recall: Recall, image: ImageLike) -> Explanation:
         eye = recall.eye()
         look = answering.look(query_of(eye, pixels))
         if look is None:
-            raise HmaxError("The memory is empty; teach it something first.")
+            raise HmaxError(EMPTY)
         if prepare := answering.second_look(look, pixels):
             look = prepare().reconsider(look, answering.ask)
         result, pixels = answering.result(look), pixels if look.pixels is None else look.pixels

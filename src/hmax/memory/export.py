@@ -1,10 +1,10 @@
 """Write a memory's images and labels back to folders."""
 
 import csv
-from collections.abc import Callable
 from pathlib import Path, PureWindowsPath
 
 from hmax.base.folders import LabelFolders, new_folder
+from hmax.base.progress import Progress
 from hmax.base.text import spreadsheet_text
 from hmax.memory.copies import suffix
 from hmax.memory.store import Store
@@ -12,7 +12,7 @@ from hmax.memory.store import Store
 LIST_NAME = "labels.csv"
 
 
-def export(store: Store, folder: Path, progress: Callable[[int, int], None] | None) -> int:
+def export(store: Store, folder: Path, progress: Progress | None) -> int:
     """Write one subfolder per label, and a list with the exact labels. Return the image count."""
     with (
         new_folder(folder) as draft,

@@ -15,6 +15,7 @@ from unicodedata import normalize
 
 from hmax.base.errors import HmaxError, ImageError
 from hmax.base.parallel import thread_count
+from hmax.base.progress import Progress
 from hmax.base.text import valid_text
 from hmax.images.labels import clean_label
 from hmax.memory.results import Box, Example, LabelTaken, Object, Result, Taught
@@ -28,8 +29,6 @@ if TYPE_CHECKING:
     from hmax.memory.explaining import Explanation
     from hmax.memory.locating import Locating
     from hmax.memory.recall import Recall
-
-Progress = Callable[[int, int], None]
 
 
 class Memory:

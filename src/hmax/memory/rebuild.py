@@ -1,12 +1,12 @@
 """Compute a memory again from its images, under other settings or a newer model."""
 
 import tempfile
-from collections.abc import Callable
 from contextlib import closing
 from dataclasses import asdict, replace
 from pathlib import Path
 
 from hmax.base.errors import HmaxError
+from hmax.base.progress import Progress
 from hmax.base.sequences import OnDemand
 from hmax.memory.copies import Copy
 from hmax.memory.lessons import Lesson
@@ -46,7 +46,7 @@ def rebuild(
     target: Store,
     request: Request,
     workers: tuple[int | None, str | None],
-    progress: Callable[[int, int], None] | None,
+    progress: Progress | None,
 ) -> None:
     """Teach `store`'s images to a scratch file, then fill `target` from it in one transaction."""
     store.verify()

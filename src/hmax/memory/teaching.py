@@ -1,7 +1,7 @@
 """Add images to a memory, a batch to a transaction, so that an interruption loses little."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from hmax.association.readout import Query
 from hmax.base.blas import blas_threads
 from hmax.base.errors import ImageError
+from hmax.base.progress import Progress
 from hmax.images.decode import decode
 from hmax.memory.copies import Copy, fingerprint, make_copy
 from hmax.memory.eye import Eye
@@ -42,7 +43,7 @@ class Teaching:
         self._conflicts: list[Conflict] = []
         self._errors: list[ImageError] = []
 
-    def run(self, lessons: Sequence[Lesson], progress: Callable[[int, int], None] | None) -> Taught:
+    def run(self, lessons: Sequence[Lesson], progress: Progress | None) -> Taught:
         """Teach the lessons, in order."""
         self._store.verify(budget=2**21 * len(lessons))
         resample_if_outgrown(self._recall, lessons, *self._workers)

@@ -10,13 +10,15 @@ import numpy as np
 
 from hmax.base.errors import HmaxError
 from hmax.base.output import check_output
+from hmax.base.progress import Progress, stage
 from hmax.cortex.model import Model
 from hmax.cortex.networks.jalali import Jalali
 from hmax.cortex.presets import get_preset
 from hmax.experiments.cache import Cache, fingerprint
 from hmax.experiments.cooccurrence import paper, report
 from hmax.experiments.cooccurrence.trial import CANDIDATES, Trial, describe, tune
-from hmax.experiments.labelled import Labelled, LeftOut, Progress, Workplace, stage
+from hmax.experiments.labelled import Labelled, LeftOut
+from hmax.experiments.workplace import Workplace
 from hmax.images.find import Source
 
 

@@ -12,13 +12,15 @@ from hmax.association.examples import Examples
 from hmax.association.readouts import make_readout
 from hmax.base.blas import blas_threads
 from hmax.base.output import check_output
+from hmax.base.progress import Progress, stage
 from hmax.cortex.model import Model
 from hmax.cortex.network import Network
 from hmax.cortex.presets import DEFAULT_PRESET, get_preset
 from hmax.experiments.cache import Cache, fingerprint
 from hmax.experiments.evaluation import report
 from hmax.experiments.evaluation.scores import Evaluation, Split
-from hmax.experiments.labelled import Labelled, Progress, Workplace, by_class, stage
+from hmax.experiments.labelled import Labelled, by_class
+from hmax.experiments.workplace import Workplace
 from hmax.images.find import Source
 from hmax.memory.eye import Eye
 from hmax.memory.settings import Request

@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any
 from hmax.base.blas import blas_threads
 from hmax.base.errors import HmaxError, ImageError
 from hmax.base.parallel import batched, ordered_map
+from hmax.base.progress import Progress
 from hmax.experiments.cache import Cache, fingerprint
 from hmax.experiments.hashing import figures
 from hmax.experiments.hashing.contest import Setting
@@ -37,7 +38,7 @@ def reproduce_hashing(
     repeats: int = 5,
     seed: int = 0,
     n_jobs: int | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Report:
     """Write figures 2 to 5 of Lee, Tsai and Chen to `output`, each with its CSV file."""
     if repeats < 1:

@@ -1,13 +1,14 @@
 """Write any layer of any preset for a set of images and videos."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from hmax.base.errors import HmaxError, ImageError
+from hmax.base.progress import Progress
 from hmax.cortex.extract import extract_layer
 from hmax.cortex.model import Model
 from hmax.cortex.presets import Preset
@@ -33,7 +34,7 @@ class Job:
     n_jobs: int | None = None
     device: str | None = None
     scheduler: str | None = None
-    progress: Callable[[int, int], None] = lambda done, total: None
+    progress: Progress = lambda done, total: None
 
     def __post_init__(self) -> None:
         if not self.sources:
