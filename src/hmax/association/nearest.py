@@ -8,7 +8,7 @@ from hmax.association.hashing.index import nested, part, runs
 from hmax.association.readout import Answer, Query, Readout, Setup, State
 from hmax.association.schemes import get_scheme
 from hmax.association.search import Search
-from hmax.association.standard import Reader
+from hmax.association.standard import Reader, Standard
 from hmax.association.unknown import Calibration, calibrate
 from hmax.base.jit import kernel
 
@@ -40,7 +40,7 @@ class Nearest(Readout):
             self._held = []
         self.examples = examples
         if self.search.update(examples):
-            self._calibrate(_calibration(Reader(examples, standard=self.search.standard)))
+            self._calibrate(_calibration(examples, self.search.standard))
 
     def answer(self, query: Query, top: int, exhaustive: bool) -> Answer:
         labels = self.examples.labels
@@ -120,17 +120,17 @@ def _evidence(mean_squares: np.ndarray) -> np.ndarray:
     return -np.log(mean_squares + 1e-6)
 
 
-def _calibration(reader: Reader) -> Calibration:
+def _calibration(examples: Examples, standard: Standard) -> Calibration:
     """Calibrate on a sample of the examples, each left out alone and with its whole label.
 
     An example is at distance 0 from the prototypes that were cut from it, as no new image will
     be. So leaving it out leaves those components out too.
     """
-    examples = reader.examples
     trials = np.sort(examples.sample(_TRIALS, 1))
-    counted = examples.vectors(trials) != 0
+    vectors, reader = examples.vectors(trials), Reader(examples, standard=standard)
+    queries, counted = standard(vectors), vectors != 0
     counted[~counted.any(axis=1)] = True
-    queries, shares = reader[trials], (counted / counted.sum(axis=1)[:, None]).astype(np.float32)
+    shares = (counted / counted.sum(axis=1)[:, None]).astype(np.float32)
     weighted = shares * queries
     distances = np.hstack([shares @ (run * run).T - 2 * weighted @ run.T for run in runs(reader)])
     distances = np.abs(distances + np.vecdot(weighted, queries)[:, None])

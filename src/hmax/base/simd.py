@@ -142,12 +142,13 @@ def total(typing: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def least(typing: Any, vector: Any) -> Any:
+def lowest(typing: Any, vector: Any) -> Any:
     """The least of the lanes, none of which may be NaN."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         result = call(builder, f"llvm.vector.reduce.fmin.v{vector.width}f32", _FLOAT, args[0])
         result.fastmath.add("nnan")
+        result.fastmath.add("nsz")
         return result
 
     return types.float32(vector), emit

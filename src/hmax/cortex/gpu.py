@@ -79,24 +79,22 @@ class _Device:
         Images of a common shape form a batch. The others are first prepared on the CPU, which
         brings them to fewer shapes. What is still rare then is left to the CPU's kernel.
         """
-        results, odd, rare = list(images), {}, list[int]()
-        decoded: dict[int, np.ndarray] = {}
+        results, odd = list(images), {}
+        rare: dict[int, Any] = {}
         for group in _by_shape(dict(enumerate(images))):
             if len(group) >= _COMMON:
                 self._fill(results, group, self.network.features)
                 continue
-            decoded |= group
             for place, image in group.items():
                 results[place] = odd[place] = caught(self.network.prepare)(image)
         for group in _by_shape(odd):
             if len(group) >= min(_COMMON, _PLANNING * thread_count(self._n_jobs)):
                 self._fill(results, group, self.network.respond)
             else:
-                rare += group
+                rare |= {place: images[place] for place in group}
         if rare:
             with self._cores:
-                kernel = caught(self.model.kernel)
-                rows = ordered_map(kernel, (decoded[i] for i in rare), self._n_jobs)
+                rows = ordered_map(caught(self.model.kernel), rare.values(), self._n_jobs)
                 for place, row in zip(rare, rows, strict=True):
                     results[place] = row
         return results

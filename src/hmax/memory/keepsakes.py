@@ -1,6 +1,6 @@
 """What answering derives slowly from the images, kept in the file for the next process."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 import numpy as np
@@ -9,6 +9,7 @@ from hmax.base.errors import HmaxError
 from hmax.memory.shelf import Shelf
 from hmax.memory.store import Store
 
+Maker = Callable[[], Mapping[str, np.ndarray]]
 SHELVES = ("rehearsal", "likenesses")
 #: A smaller memory derives them again in about a second, and is not written to by a question.
 FEWEST_EXAMPLES = 64
@@ -22,17 +23,17 @@ class Keepsakes:
 
     def __init__(self, store: Store, version: int) -> None:
         self._store, self._version = store, version
-        self._offered: dict[str, tuple[list[object], Mapping[str, np.ndarray]]] = {}
+        self._offered: dict[str, tuple[list[object], Maker]] = {}
 
     def get(self, name: str) -> Shelf | None:
         """The arrays in the file, if they are those of the present examples."""
         current = self._store.fact(f"{name} covers") == self._state()
         return Shelf(self._store, name) if current else None
 
-    def offer(self, name: str, arrays: Mapping[str, np.ndarray]) -> None:
-        """Hold arrays of the present examples until `save`."""
+    def offer(self, name: str, make: Maker) -> None:
+        """Hold what makes arrays of the present examples. Only `save` calls it."""
         if self._store.count() >= FEWEST_EXAMPLES:
-            self._offered[name] = self._state(), arrays
+            self._offered[name] = self._state(), make
 
     def save(self) -> None:
         """Write what was offered and still holds. A file that cannot be written stays as it is."""
@@ -42,9 +43,9 @@ class Keepsakes:
         with suppress(HmaxError):
             store.verify()
             with store.writing():
-                for name, (state, arrays) in offered.items():
+                for name, (state, make) in offered.items():
                     if state == self._state():
-                        Shelf(store, name).save(arrays)
+                        Shelf(store, name).save(make())
                         store.set_fact(f"{name} covers", state)
 
     def erase(self) -> None:

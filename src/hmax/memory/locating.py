@@ -71,5 +71,6 @@ class Locating:
         found = ordered_map(Likeness.of, map(store.image, new), self._n_jobs)
         known = self._likenesses | dict(zip(new, found, strict=True))
         self._likenesses = {example: known[example] for example in ids}
-        keepsakes.offer("likenesses", Likeness.packed(likenesses := [known[i] for i in ids]))
+        likenesses = list(self._likenesses.values())
+        keepsakes.offer("likenesses", lambda: Likeness.packed(likenesses))
         return likenesses

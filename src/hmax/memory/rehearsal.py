@@ -93,7 +93,7 @@ class Rehearsal:
         learner, self._learner = self._learner, Ridge(self._setup)  # a failure starts anew
         learner.update(_rehearsed(examples, partial(self._read, examples)))
         self._learner, state = learner, learner.answering_state()
-        self._keepsakes.offer("rehearsal", state)
+        self._keepsakes.offer("rehearsal", lambda: state)
         return state
 
     def _is_plain(self, example: int) -> bool:

@@ -155,7 +155,7 @@ def _bounds(values: np.ndarray, vectors: int, count: int) -> tuple[np.float32, n
         highs = simd.maximum(simd.where_less(some, ends, some, highs), highs)
     if finite < count:
         return low, low
-    low, high = simd.least(lows), -simd.least(simd.splat(0, BLOCK) - highs)
+    low, high = simd.lowest(lows), -simd.lowest(simd.splat(0, BLOCK) - highs)
     for _ in range(24):
         middle, below = low + np.float32(0.5) * (high - low), 0
         for place in range(vectors):

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hmax.base.jit import kernel, subkernel
-from hmax.base.simd import fma, load, maximum, minimum, splat, store
-from hmax.cortex.kernels.lanes import keep_from, lowest, scratch
+from hmax.base.simd import fma, load, lowest, maximum, minimum, splat, store
+from hmax.cortex.kernels.lanes import keep_from, scratch
 from hmax.cortex.kernels.mirrored_s1 import s1
 from hmax.cortex.kernels.resample import resample_and_transpose
 from hmax.cortex.layout import Layout

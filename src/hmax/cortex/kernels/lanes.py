@@ -23,19 +23,6 @@ def scratch(size: int) -> np.ndarray:
 
 
 @intrinsic
-def lowest(typing: Any, vector: Any) -> Any:
-    """The least of the lanes, none of which may be NaN."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        least = call(builder, f"llvm.vector.reduce.fmin.v{vector.width}f32", ir.FloatType(), *args)
-        least.fastmath.add("nnan")
-        least.fastmath.add("nsz")
-        return least
-
-    return types.float32(vector), emit
-
-
-@intrinsic
 def any_below(typing: Any, a: Any, b: Any) -> Any:
     """Whether a < b in any lane."""
 

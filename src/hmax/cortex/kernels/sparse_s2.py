@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hmax.base.jit import kernel, subkernel
-from hmax.base.simd import fma, load, load_splat, splat, store
+from hmax.base.simd import fma, load, load_splat, lowest, splat, store
 from hmax.cortex.kernels.atlas import PIECE
-from hmax.cortex.kernels.lanes import TILE, any_below, lowest, scratch
+from hmax.cortex.kernels.lanes import TILE, any_below, scratch
 from hmax.cortex.kernels.tile_c2 import FAR, WINNERS, begin, credit_winners, enlist, finish, pool
 from hmax.cortex.prototypes import Prototypes
 

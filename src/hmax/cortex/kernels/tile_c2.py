@@ -7,9 +7,9 @@ It keeps a running result (poolings + 1, K), whose last row counts each prototyp
 import numpy as np
 
 from hmax.base.jit import subkernel
-from hmax.base.simd import load, maximum, minimum, splat, store, total
+from hmax.base.simd import load, lowest, maximum, minimum, splat, store, total
 from hmax.cortex.c2 import LOCAL, POOLINGS
-from hmax.cortex.kernels.lanes import TILE, exp2, keep_from, lowest, scratch
+from hmax.cortex.kernels.lanes import TILE, exp2, keep_from, scratch
 
 #: A distance that stands for no response at all.
 FAR = 1e30

@@ -13,9 +13,9 @@ from numba import types
 from numba.extending import intrinsic
 
 from hmax.base.jit import kernel, subkernel
-from hmax.base.simd import fma, load, load_splat, maximum, splat, sqrt, store, total
+from hmax.base.simd import fma, load, load_splat, lowest, maximum, splat, sqrt, store, total
 from hmax.cortex.arrays import Array
-from hmax.cortex.kernels.lanes import any_below, lowest, scratch
+from hmax.cortex.kernels.lanes import any_below, scratch
 
 SIDE = 4  # of a block of windows, and of a tile of a patch
 STAGE = 16  # the coefficients between two tests of the bound
