@@ -17,7 +17,6 @@ from hmax.association.readout import Setup
 from hmax.association.ridge import Ridge
 from hmax.base.parallel import ordered_map
 from hmax.cortex import colour
-from hmax.cortex.palettes import binned, palette
 from hmax.images.decode import decode
 from hmax.images.pixels import in_colour
 
@@ -42,8 +41,15 @@ def with_our_readout(vectors, taught, tested):
 
 def histograms(paths):
     """Fourth roots of 25×25×8 opponent-colour histograms, less the bins that are always empty."""
-    found = ordered_map(lambda path: palette(binned(in_colour(decode(path, 64)))), paths)
-    counts = np.stack(list(found))
+    bins = colour.COLOURS._replace(counts=(25, 25, 8))
+
+    def shares(path):
+        pixels = in_colour(decode(path, 64)).reshape(-1, 3) / 255
+        places = (pixels @ bins.mapping[:3] + bins.mapping[3] + 0.5).astype(np.intp)
+        flat = np.ravel_multi_index(places.T, bins.counts, mode="clip")
+        return np.float32(np.bincount(flat, minlength=np.prod(bins.counts)) / len(flat))
+
+    counts = np.stack(list(ordered_map(shares, paths)))
     return colour.tempered(counts[:, counts.any(axis=0)])
 
 

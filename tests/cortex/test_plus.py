@@ -13,7 +13,6 @@ from hmax.cortex import attention, joining
 from hmax.cortex.cooccurrence import logarithm
 from hmax.cortex.model import Model
 from hmax.cortex.networks.plus import SHIPPED, Plus
-from hmax.cortex.survey import survey
 from hmax.cortex.tracing import trace
 from hmax.images import alter
 from hmax.images.synthetic import dead_leaves, object_view
@@ -161,15 +160,6 @@ def test_a_traced_score_lies_on_the_image_but_for_the_centring(name):
     assert baseline + sum(map(np.sum, maps.values())) == pytest.approx(
         weights @ PLUS.kernel(image), abs=1e-4
     )
-
-
-def test_a_survey_pools_the_plain_s2():
-    network, image = PLUS.network, dead_leaves(0, size=160)
-    whitened = network.whitened(attention.planes(image[None]), PLUS.dictionary)
-    s2 = network.s2(whitened, PLUS.dictionary)[0, : 29 * 29].reshape(29, 29, -1)
-    level = next(survey(network, PLUS.dictionary, image))
-    assert np.allclose(level.c2[2, 1] ** 4, s2[6:12, 3:9].mean(axis=(0, 1)), atol=1e-5)
-    assert np.allclose(level.origin, 160 * network.mosaic.centres[:6, 2].mean())
 
 
 def test_a_learned_dictionary_follows_its_seed_and_runs_on_the_kernels():

@@ -86,7 +86,7 @@ def test_the_default_preset_looks_at_each_image_once(photos, monkeypatch):
 
 
 def test_tables_count_as_they_say():
-    data = Labelled([], np.array([0, 0, 0, 1]), ["a", "b"], [])
+    data = Labelled([], np.array([0, 0, 0, 1]), ["a", "b"], [], [])
     scores = [0.9, 0.8, 0.1, 0.3]
     split = Split([0, 1, 2, 3], [0, 1, 1, 1], [0, 0, 0, 1], [True, False], [0] * 4, scores, 0.5, [])
     evaluation = Evaluation(data, 1, {"p": [split]})

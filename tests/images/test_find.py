@@ -16,7 +16,7 @@ def make(folder, *names):
 
 
 def listed(folder, found):
-    return [(path.relative_to(folder).as_posix(), label) for path, label in found.sources]
+    return [(path.relative_to(folder).as_posix(), label) for path, label, *_ in found.sources]
 
 
 def test_a_folder_as_people_have_it(tmp_path):

@@ -58,7 +58,7 @@ def test_another_programs_database_is_left_alone(path, view):
 @pytest.mark.parametrize(
     ("sql", "message"),
     [
-        ("PRAGMA user_version = 2", "format 2, newer"),
+        ("PRAGMA user_version = 3", "format 3, newer"),
         ("DROP TABLE images", "damaged"),
         ("UPDATE facts SET value = '{' WHERE name = 'settings'", "damaged"),
         ("UPDATE vectors SET data = zeroblob(length(data)) WHERE example = 14", "damaged"),

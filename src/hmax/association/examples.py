@@ -86,6 +86,7 @@ class Examples:
         rows = self.members(column)
         return rows[np.argsort(self.keys[rows], kind="stable")[:most]]
 
+    @cached_property
     def shuffled_columns(self) -> np.ndarray:
         """Every column, in an order that depends on content but not on order or names."""
         _, _, counts, order, ends = self._groups

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from hmax.association.readout import Answer, Query, Readout, Setup, State
 from hmax.association.schemes import get_scheme
 from hmax.association.search import Search
 from hmax.association.shortlist import LabelShortlist, shortlist_size
-from hmax.association.unknown import Calibration
+from hmax.association.unknown import Calibration, chance_of
 
 #: From this many examples up, the scheme `auto` scores only a short list of labels.
 SHORTLIST_FROM = 5000
@@ -25,6 +26,19 @@ _MOST_LEFT_OUT, _TRIED_A_LABEL = 2048, 24
 _MOST_SEARCHED = 0.049
 _FEWEST_TO_SHORTEN = 60  # with fewer labels, the three best alone hold more than that share
 _MOST_AVERAGED = 256
+_RUNNERS_UP = 8
+
+
+class Ranking(NamedTuple):
+    """Labels by column, best first, with the `log_odds` of their scores.
+
+    `searched` counts the examples compared in full, and `unit` is the query for a `Gallery`.
+    """
+
+    columns: np.ndarray
+    log_odds: np.ndarray
+    searched: int
+    unit: np.ndarray
 
 
 class Linear(Readout):
@@ -62,23 +76,35 @@ class Linear(Readout):
         return self.expand(self._fair_weights(columns))
 
     def answer(self, query: Query, top: int, exhaustive: bool) -> Answer:
-        examples, vector = self.examples, self.reduce(query["features"])
-        columns = np.arange(len(self.weights))
+        examples, found = self.examples, self.rank(query, top, exhaustive)
+        best, scores = found.columns[:top], chance_of(found.log_odds[:top])
+        rows = [self.gallery.nearest(examples, column, found.unit)[0][0] for column in best]
+        return Answer(examples.classes[best], scores, np.array(rows), found.searched)
+
+    def rank(
+        self, query: Query, top: int, exhaustive: bool, also: np.ndarray | None = None
+    ) -> Ranking:
+        """The best labels for a query, `top` at least, and after them any of the columns `also`."""
+        also = np.empty(0, np.intp) if also is None else also
+        vector, columns = self.reduce(query["features"]), np.arange(len(self.weights))
         if not exhaustive:
             columns = self._candidates({**query, "features": vector}, top, columns)
-        raw = dots(self.weights, vector, columns)
-        [best], [scores] = self._judged(raw[None], columns, vector[None], top)
-        unit = self.gallery.unit(vector)
-        rows = [self.gallery.nearest(examples, column, unit)[0][0] for column in best]
-        searched = int(examples.counts[columns].sum())
-        return Answer(examples.classes[best], scores, np.array(rows), searched)
+        searched = int(self.examples.counts[columns].sum())
+        columns = np.union1d(columns, also)
+        lengths = self.gallery.lengths(vector[None]) / self._usual_length
+        raw = dots(self.weights, vector, columns)[None]
+        [ranked], [evidence] = self._judge.rank(raw, columns, lengths, len(columns))
+        kept = (np.arange(len(ranked)) < top + _RUNNERS_UP) | np.isin(ranked, also)
+        log_odds = self.calibration.log_odds(evidence[kept])
+        return Ranking(ranked[kept], log_odds, searched, self.gallery.unit(vector))
 
     def best(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The best column and its score for each of many `features` (n, D), among all labels."""
         vectors = self.reduce(features)
-        raw = products(self.weights, vectors).T
-        columns, scores = self._judged(raw, np.arange(len(self.weights)), vectors, 1)
-        return columns[:, 0], scores[:, 0]
+        raw, lengths = products(self.weights, vectors).T, self.gallery.lengths(vectors)
+        every = np.arange(len(self.weights))
+        columns, evidence = self._judge.rank(raw, every, lengths / self._usual_length, 1)
+        return columns[:, 0], self.calibration.scores(evidence[:, 0])
 
     def activity(self, query: Query) -> list[Column]:
         vector = self.reduce(query["features"])
@@ -118,17 +144,10 @@ class Linear(Readout):
         """For each group of one label's rows, B and R such that B⁻¹R are the errors on those rows
         of a read-out fitted without them. B is I − H for the hat matrix H, and R the residuals."""
 
-    def _judged(
-        self, raw: np.ndarray, columns: np.ndarray, vectors: np.ndarray, top: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        lengths = self.gallery.lengths(vectors) / self._usual_length
-        best, evidence = self._judge.rank(raw, columns, lengths, top)
-        return best, self.calibration.scores(evidence)
-
     def _calibrate(self) -> None:
         """Score some labels' examples as if the label, or the example, had not been taught."""
         examples, every = self.examples, np.arange(len(self.weights))
-        columns = examples.shuffled_columns()
+        columns = examples.shuffled_columns
         enough = np.cumsum(examples.counts[columns]) <= _CALIBRATED_EXAMPLES
         columns = columns[: max(_CALIBRATED_LABELS, np.count_nonzero(enough))]
         groups = [examples.some_members(column, _MOST_LEFT_OUT) for column in columns]

@@ -63,14 +63,10 @@ class Ridge(Linear):
 
     def state(self) -> State:
         self._load_dual()
-        bands = {f"band {i}": band for i, band in enumerate(self._dual.bands)}
-        return {**self.answering_state(), **bands}
-
-    def answering_state(self) -> State:
-        """The part of `state` that restores a read-out which answers but is never updated."""
         assert self.weighing is not None
         return {
             **super().state(),
+            **{f"band {i}": band for i, band in enumerate(self._dual.bands)},
             "options": np.array(self.weighing.options, np.int64),
             "numbers": np.array([self.weighing.ridge, len(self._dual.bands), self._folds]),
             "sample": self._sample,

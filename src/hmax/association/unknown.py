@@ -20,8 +20,16 @@ class Calibration(NamedTuple):
 
     def scores(self, evidence: np.ndarray | float) -> np.ndarray:
         """Scores from 0 to 1."""
-        z = (np.asarray(evidence, np.float64) - self.boundary) / self.spread
-        return 0.5 + 0.5 * np.tanh(z / 2)
+        return chance_of(self.log_odds(evidence))
+
+    def log_odds(self, evidence: np.ndarray | float) -> np.ndarray:
+        """The log odds of the scores."""
+        return (np.asarray(evidence, np.float64) - self.boundary) / self.spread
+
+
+def chance_of(log_odds: np.ndarray) -> np.ndarray:
+    """The logistic function."""
+    return 0.5 + 0.5 * np.tanh(log_odds / 2)
 
 
 def calibrate(

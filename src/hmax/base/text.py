@@ -36,4 +36,4 @@ def from_spreadsheet(cell: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     """A count with its noun: "1 image", "2,000 images"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith(('x', 'ch')) else 's'}"

@@ -24,6 +24,7 @@ COMMANDS = (
     "explain",
     "list",
     "forget",
+    "remove",
     "rename",
     "serve",
     "export",

@@ -1,11 +1,11 @@
 """The answers of `hmax recognize` in each format."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import hmax
-from hmax.cli.rows import CsvRows, Format, Table, write_json
+from hmax.cli.rows import SIDES, CsvRows, Format, Table, write_json
 
 if TYPE_CHECKING:
     from hmax.images.find import Source
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 Record: TypeAlias = dict[str, Any]
 
 UNKNOWN = "(unknown)"
-_EDGES = ("left", "top", "right", "bottom")
 _LABELS_SAMPLED = 200  # to size a column by
 
 
@@ -26,52 +25,70 @@ def answer_writer(
         return write_json
     timed = any(source.is_video for source in sources)
     if format is Format.CSV:
-        write_row = _csv_writer(timed, min(top, memory.n_objects), boxes)
-    else:
-        labels = [one.label for one in memory.objects(limit=_LABELS_SAMPLED)]
-        paths = [f"{path}{' 000.00 s' if timed else ''}" for path, _ in sources]
-        write_row = _table_writer(paths, labels, boxes)
+        return _csv_writer(timed, min(top, memory.n_objects), boxes)
+    labels = [one.label for one in memory.objects(limit=_LABELS_SAMPLED)]
+    paths = [f"{source.path}{' 000.00 s' if timed else ''}" for source in sources]
+    details = f"other matches, or {', '.join(SIDES)}" if boxes else "other matches"
+    columns = {"path": paths, "label": [UNKNOWN, *labels], "score": [], details: []}
+    table = cache(lambda: Table(columns))
 
     def write(record: Record) -> None:
-        if "boxes" not in record:
-            return write_row(record)
-        place = {name: record[name] for name in ("path", "frame", "time") if name in record}
-        for box in record["boxes"] or [{"label": None}]:
-            write_row(place | box)
+        for cells in _table_rows(record):
+            table().write(*cells)
 
     return write
 
 
 def _csv_writer(timed: bool, top: int, boxes: bool) -> Callable[[Record], None]:
     ranked = [f"{name}_{n}" for n in range(1, top + 1) for name in ("label", "score", "example")]
-    moment = ["frame", "time"] if timed else []
-    details = _EDGES if boxes else ("searched", *ranked)
-    # The header waits for the first row, so that a refused request writes nothing.
-    rows = cache(lambda: CsvRows(["path", *moment, "label", "score", *details, "error"]))
+    columns = ["path", *(["frame", "time"] if timed else []), "label", "score"]
+    if boxes:
+        columns += [*SIDES, "error", "count", "image_label", "image_score"]
+    else:
+        columns += ["searched", *ranked, "error"]
+    rows = cache(lambda: CsvRows(columns))  # so that a refused request writes no header
 
     def write(record: Record) -> None:
-        row = dict(record)
-        for rank, match in enumerate(row.pop("matches", []), 1):
-            row.update({f"{name}_{rank}": value for name, value in match.items()})
-        rows().write({name: round(x, 4) if isinstance(x, float) else x for name, x in row.items()})
+        for row in _box_rows(record) if "boxes" in record else [_flat(record)]:
+            rows().write(
+                {name: round(x, 4) if isinstance(x, float) else x for name, x in row.items()}
+            )
 
     return write
 
 
-def _table_writer(paths: list[str], labels: list[str], boxes: bool) -> Callable[[Record], None]:
-    details = ", ".join(_EDGES) if boxes else "other matches"
-    columns = {"path": paths, "label": [UNKNOWN, *labels], "score": [], details: []}
-    table = cache(lambda: Table(columns))
-    return lambda record: table().write(*_cells(record))
+def _flat(record: Record) -> Record:
+    row = dict(record)
+    for rank, match in enumerate(row.pop("matches", []), 1):
+        row.update({f"{name}_{rank}": value for name, value in match.items()})
+    return row
 
 
-def _cells(row: Record) -> tuple[str, str, str, str]:
-    place = row["path"] + (f" {row['time']:6.2f} s" if "time" in row else "")
-    if "score" not in row:
-        return place, "(error)" if "error" in row else "(nothing)", "", ""
-    if "matches" in row:
-        others = row["matches"][row["label"] is not None :]
-        details = [f"{match['label']} {match['score']:.2f}" for match in others]
-    else:
-        details = [f"{row[edge]:.0f}" for edge in _EDGES]
-    return place, row["label"] or UNKNOWN, f"{row['score']:.2f}", ", ".join(details)
+def _box_rows(record: Record) -> list[Record]:
+    """A row for each box, or one for none. Each repeats the answer for the whole image."""
+    row: Record = {name: record[name] for name in ("path", "frame", "time") if name in record}
+    row |= {"image_label": record["label"], "image_score": record["score"]}
+    return [row | box | {"count": record["counts"][box["label"]]} for box in record["boxes"]] or [
+        row
+    ]
+
+
+def _table_rows(record: Record) -> Iterator[tuple[str, str, str, str]]:
+    """The answer for the whole image, and below it any boxes and their counts."""
+    place = record["path"] + (f" {record['time']:6.2f} s" if "time" in record else "")
+    if "error" in record:
+        yield place, "(error)", "", ""
+        return
+    others = record["matches"][record["label"] is not None :]
+    details = ", ".join(f"{match['label']} {match['score']:.2f}" for match in others)
+    yield place, record["label"] or UNKNOWN, f"{record['score']:.2f}", details
+    if "boxes" in record:
+        for box in record["boxes"]:
+            yield (
+                "  box",
+                box["label"],
+                f"{box['score']:.2f}",
+                ", ".join(str(box[s]) for s in SIDES),
+            )
+        for label, count in record["counts"].items() or [("(nothing)", 0)]:
+            yield "  count", label, "", str(count)

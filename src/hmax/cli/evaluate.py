@@ -60,7 +60,7 @@ def evaluate(
     from hmax.experiments.evaluation import report, run
     from hmax.images.find import find_images
 
-    found = find_images(paths)
+    found = find_images(paths, boxed=True)
     show.skipped(found)
     check_lists(output, report.FILES, paths)
     with show.progress("Evaluating") as progress:

@@ -7,7 +7,7 @@ import typer
 import hmax
 from hmax.base.text import counted
 from hmax.cli import options, show
-from hmax.cli.rows import CsvRows, Format, FormatOption, Table, write_json
+from hmax.cli.rows import SIDES, Format, FormatOption, write_rows
 
 
 def list_(
@@ -15,6 +15,12 @@ def list_(
     search: Annotated[
         str, typer.Option(metavar="TEXT", help="Only the labels that contain this text.")
     ] = "",
+    examples: Annotated[
+        bool, typer.Option("--examples", help="List each example, with its id.")
+    ] = False,
+    backgrounds: Annotated[
+        bool, typer.Option("--backgrounds", help="List the photos of no object, with their ids.")
+    ] = False,
     format: FormatOption = Format.TABLE,
 ) -> None:
     """List the objects that a memory knows.
@@ -22,14 +28,16 @@ def list_(
     Each label is shown with its number of examples.
     """
     with hmax.Memory(memory, create=False) as opened:
-        objects = opened.objects(search)
+        objects, empty = opened.objects(search), opened.backgrounds()
+        labels = {one.label for one in objects}
+        listed = [one for one in opened.examples() if one.label in labels] if examples else []
+    if examples or backgrounds:
+        listed += empty * backgrounds
+        sides = SIDES * any(one.box for one in listed)
+        rows = [(one.id, one.name, one.label, *(one.box or [None] * len(sides))) for one in listed]
+        write_rows(format, ("id", "path", "label", *sides), rows)
+    else:
+        write_rows(format, ("label", "examples"), [(one.label, one.count) for one in objects])
     if format is Format.TABLE:
-        table = Table({"label": [one.label for one in objects], "examples": []})
-        for one in objects:
-            table.write(one.label, str(one.count))
-        examples = sum(one.count for one in objects)
-        show.message(f"{counted(len(objects), 'object')}, {counted(examples, 'example')}.")
-        return
-    write = CsvRows(["label", "examples"]).write if format is Format.CSV else write_json
-    for one in objects:
-        write({"label": one.label, "examples": one.count})
+        counts = counted(len(objects), "object"), counted(sum(o.count for o in objects), "example")
+        show.message(f"{', '.join([*counts, *[counted(len(empty), 'background')] * bool(empty)])}.")

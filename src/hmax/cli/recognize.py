@@ -3,25 +3,27 @@
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from functools import partial
-from itertools import groupby
+from itertools import groupby, tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import typer
 
 import hmax
-from hmax.base.errors import ImageError, caught
+from hmax.base.errors import ImageError
 from hmax.cli import options, show
 from hmax.cli.answers import Record, answer_writer
 from hmax.cli.rows import Format, FormatOption
 
 if TYPE_CHECKING:
+    from hmax.base.folders import LabelFolders
     from hmax.images.decode import ImageLike
     from hmax.images.find import Source
 
-#: Gives the fields of each image's answer, or its error, in order.
-Answerer: TypeAlias = Callable[[Iterable["ImageLike"]], Iterator[Record | ImageError]]
+#: Gives the fields of each image's answer, or its error, in order. An image comes after its name.
+Answerer: TypeAlias = Callable[[Iterable[tuple[str, "ImageLike"]]], Iterator[Record | ImageError]]
 
 
 def recognize(
@@ -30,11 +32,15 @@ def recognize(
     top: Annotated[int, typer.Option(min=1, metavar="K", help="How many matches to give.")] = 3,
     threshold: options.Threshold = None,
     exhaustive: Annotated[
-        bool, typer.Option("--exhaustive", help="Compare with every example, without hashing.")
+        bool, typer.Option("--exhaustive", help="Compare the whole image with every example.")
     ] = False,
     locate: Annotated[
         bool, typer.Option("--locate", help="Find taught objects in a scene, and give their boxes.")
     ] = False,
+    draw: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Locate, and save the pictures in a new or empty folder."),
+    ] = None,
     format: FormatOption = Format.TABLE,
     step: options.Step = 1,
     device: options.Device = None,
@@ -48,54 +54,48 @@ def recognize(
     \b
       hmax recognize things.hmax new.jpg
       hmax recognize things.hmax holiday/ --format csv > answers.csv
+      hmax recognize things.hmax shelf.jpg --locate --draw boxes/
       hmax recognize things.hmax clip.mp4 --step 10 --format jsonl
     """
+    from hmax.base.folders import LabelFolders, new_folder
     from hmax.images.find import find_images
 
     with hmax.Memory(memory, create=False, n_jobs=jobs, device=device) as opened:
         found = find_images(paths, labelled=False, videos=True, missing_ok=True)
         show.skipped(found)
-        answer: Answerer = partial(
-            _answers, opened, top=top, threshold=threshold, exhaustive=exhaustive
-        )
-        if locate:
-            answer = partial(_with_boxes, answer, partial(opened.locate, threshold=threshold), jobs)
-        records = _records(answer, found.sources, step, None if locate else opened.decode_edge)
+        edge, locate = opened.decode_edge, locate or draw is not None
+        choices = {"top": top, "threshold": threshold, "exhaustive": exhaustive, "locate": locate}
         write = answer_writer(format, found.sources, opened, top, locate)
-        failed = _write_all(records, write, len(found.sources))
+        with nullcontext() if draw is None else new_folder(draw) as folder:
+            answer = partial(_answers, opened, choices, LabelFolders(folder) if folder else None)
+            records = _records(answer, found.sources, step, None if locate else edge)
+            failed = _write_all(records, write, len(found.sources))
     if failed:
         raise typer.Exit(1)
 
 
 def _answers(
-    memory: "hmax.Memory", images: Iterable["ImageLike"], **choices: Any
+    memory: "hmax.Memory",
+    choices: dict[str, Any],
+    pictures: "LabelFolders | None",
+    images: Iterable[tuple[str, "ImageLike"]],
 ) -> Iterator[Record | ImageError]:
-    for result in memory.stream(images, **choices):
+    asked, ahead = tee(images)
+    results = memory.stream((image for _, image in ahead), **choices)
+    for result, (name, image) in zip(results, asked, strict=True):
         if isinstance(result, ImageError):
             yield result
-        else:
-            matches = [
-                {"label": match.label, "score": match.score, "example": match.example}
-                for match in result.matches
-            ]
-            yield {**result._asdict(), "matches": matches}
-
-
-def _with_boxes(
-    answer: Answerer,
-    locate: Callable[["ImageLike"], list[Any]],
-    jobs: int | None,
-    images: Iterable["ImageLike"],
-) -> Iterator[Record | ImageError]:
-    from hmax.base.parallel import ordered_map
-
-    def both(image: "ImageLike") -> Record | ImageError:
-        [fields] = answer([image])
-        if isinstance(fields, ImageError):
-            return fields
-        return {**fields, "boxes": [box._asdict() for box in locate(image)]}
-
-    return ordered_map(caught(both), images, jobs)
+            continue
+        matches = [
+            {"label": match.label, "score": match.score, "example": match.example}
+            for match in result.matches
+        ]
+        record = {**result._asdict(), "matches": matches}
+        if "boxes" in record:
+            record |= {"boxes": [box._asdict() for box in result.boxes], "counts": result.counts}
+        if pictures is not None:
+            result.draw(image).save(pictures.place(None, name, ".jpg"), quality=90)
+        yield record
 
 
 def _records(
@@ -107,7 +107,7 @@ def _records(
             for path in paths:
                 yield from _video_records(answer, path, step, edge)
         else:
-            yield from map(_record, paths, answer(paths))
+            yield from map(_record, paths, answer((path.stem, path) for path in paths))
 
 
 def _video_records(answer: Answerer, path: Path, step: int, edge: int | None) -> Iterator[Record]:
@@ -117,11 +117,11 @@ def _video_records(answer: Answerer, path: Path, step: int, edge: int | None) ->
     moments: deque[Record] = deque()
     errors = []
 
-    def images() -> Iterator["ImageLike"]:
+    def images() -> Iterator[tuple[str, "ImageLike"]]:
         try:
             for frame in frames(path, step=step, short_edge=edge):
                 moments.append({"frame": frame.index, "time": round(frame.time, 3)})
-                yield frame.image
+                yield f"{path.stem}-{frame.index:06}", frame.image
         except ImageError as error:
             errors.append(error)
 

@@ -12,6 +12,7 @@ import typer
 
 from hmax.base.text import spreadsheet_text, terminal_text
 
+SIDES = "left", "top", "right", "bottom"
 _WIDEST_COLUMN = 60
 
 
@@ -73,3 +74,16 @@ def _width(text: str) -> int:
     from rich.cells import cell_len
 
     return cell_len(text)
+
+
+def write_rows(format: Format, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    """Write a whole table. None is an empty cell."""
+    if format is Format.TABLE:
+        cells = [["" if cell is None else str(cell) for cell in row] for row in rows]
+        table = Table({name: [row[i] for row in cells] for i, name in enumerate(columns)})
+        for line in cells:
+            table.write(*line)
+        return
+    write = CsvRows(columns).write if format is Format.CSV else write_json
+    for row in rows:
+        write(dict(zip(columns, row, strict=True)))

@@ -23,6 +23,9 @@ def teach(
     label: Annotated[
         str | None, typer.Option(metavar="NAME", help="The name of the object in all the images.")
     ] = None,
+    background: Annotated[
+        bool, typer.Option("--background", help="The images show no object, only its surroundings.")
+    ] = False,
     preset: options.Preset = None,
     hashing: options.Hashing = None,
     bits: options.Bits = None,
@@ -42,14 +45,22 @@ def teach(
       hmax teach things.hmax photos/                    one subfolder per object
       hmax teach things.hmax a.jpg b.jpg --label mug
       hmax teach things.hmax list.csv                   columns path and label
+      hmax teach things.hmax boxes.csv                  and left, top, right and bottom
+      hmax teach things.hmax desk.jpg --background
     """
     from hmax.images.find import find_images
 
+    if background and label is not None:
+        raise HmaxError("A background shows no object; leave out --label or --background.")
     model = options.memory_model(preset, hashing, bits, tables, seed, dictionary, settings)
     with hmax.Memory(memory, n_jobs=jobs, device=device, **model) as opened:
-        found = find_images(paths, label, videos=True)
-        sources = [source for source in found.sources if source.label is not None]
-        unlabelled = [source.path for source in found.sources if source.label is None]
+        found = find_images(paths, label, labelled=not background, boxed=True, videos=True)
+        listed = [one._replace(background=True) if background else one for one in found.sources]
+        sources = [one for one in listed if one.label is not None or one.background]
+        unlabelled = [one.path for one in listed if one.label is None and not one.background]
+        for source in sources:
+            if source.box and source.is_video:
+                raise HmaxError(f"{source.row}: A video takes no box; leave its cells blank.")
         if not sources:
             raise HmaxError(
                 f"'{paths[0]}' gives no labels; add --label NAME, or put each object's images "
@@ -61,17 +72,22 @@ def teach(
         failed = _report(list(_lessons(opened, sources)))
         if len(opened):
             objects = counted(opened.n_objects, "object")
-            show.message(f"{memory} holds {objects} in {counted(len(opened), 'example')}.")
+            held = f"{memory} holds {objects} in {counted(len(opened), 'example')}"
+            backgrounds = len(opened.backgrounds())
+            show.message(
+                f"{held}, and {counted(backgrounds, 'background')}." if backgrounds else f"{held}."
+            )
     if failed or unlabelled:
         raise typer.Exit(1)
 
 
 def _lessons(memory: "hmax.Memory", sources: list["Source"]) -> Iterator["Taught"]:
     """Teach the images together, then each video."""
-    if images := [source for source in sources if not source.is_video]:
-        paths, labels = zip(*images, strict=True)
+    from hmax.memory.lessons import lesson_of
+
+    if lessons := [lesson_of(source) for source in sources if not source.is_video]:
         with show.progress("Teaching") as progress:
-            yield memory.teach(list(paths), list(labels), progress=progress)
+            yield memory.teach_lessons(lessons, progress)
     for source in sources:
         if source.is_video:
             yield _teach_video(memory, source)
@@ -88,7 +104,8 @@ def _teach_video(memory: "hmax.Memory", source: "Source") -> "Taught":
         return Taught(0, 0, [], [error])
     show.message(f"{source.path}: {counted(len(views), 'distinct view')}.")
     names = [frame_name(source.path, view) for view in views]
-    return memory.teach([view.image for view in views], str(source.label), names=names)
+    images = [view.image for view in views]
+    return memory.teach(images, source.label, names=names, background=source.background)
 
 
 def _report(lessons: list["Taught"]) -> int:
@@ -97,7 +114,8 @@ def _report(lessons: list["Taught"]) -> int:
         for error in lesson.errors:
             show.error(error)
         for name, label, other in lesson.conflicts:
-            show.message(f"Warning: {name} is taught both as '{label}' and as '{other}'.")
+            first, second = (f"'{one}'" if one else "a background" for one in (label, other))
+            show.message(f"Warning: {name} is taught both as {first} and as {second}.")
     parts = [f"Taught {counted(sum(lesson.added for lesson in lessons), 'image')}"]
     if repeated := sum(lesson.repeated for lesson in lessons):
         parts.append(f"{repeated:,} known already")

@@ -13,11 +13,12 @@ from hmax.cortex.networks.serre import Serre
 
 @dataclass(frozen=True)
 class Preset:
-    """A named network, and the name of its read-out."""
+    """A named network, the name of its read-out, and whether a memory also learns `parts`."""
 
     name: str
     network: Network
     readout: str
+    parts: bool = False
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -28,7 +29,7 @@ class Preset:
 PRESETS = {
     preset.name: preset
     for preset in (
-        Preset("plus", Plus(), readout="ridge"),
+        Preset("plus", Plus(), readout="ridge", parts=True),
         Preset("fhlib", Mutch(), readout="untuned"),
         Preset("jalali", Jalali(), readout="svm"),
         Preset("serre", Serre(), readout="nearest"),

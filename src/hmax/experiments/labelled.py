@@ -14,9 +14,11 @@ from hmax.base.sequences import OnDemand
 from hmax.base.text import counted
 from hmax.cortex.network import Network
 from hmax.experiments.stimuli.inputs import named
-from hmax.images.decode import decode
+from hmax.images.boxes import Edges
+from hmax.images.decode import ImageLike, decode
 from hmax.images.find import Source
 from hmax.memory.copies import EDGE, fingerprint
+from hmax.memory.lessons import Lesson, lesson_of
 
 
 class LeftOut(NamedTuple):
@@ -38,6 +40,7 @@ class Labelled:
     columns: np.ndarray
     labels: list[str]
     left_out: list[LeftOut]
+    boxes: list[Edges | None]
 
     @classmethod
     def read(
@@ -45,7 +48,7 @@ class Labelled:
     ) -> "Labelled":
         """Look at every image. Of identical ones the first is kept, or none if labels differ."""
         networks = list(networks)
-        for path, label in sources:
+        for path, label, *_ in sources:
             if label is None:
                 raise HmaxError(
                     f"'{path}' has no label; give a folder with one subfolder for each class, "
@@ -53,10 +56,10 @@ class Labelled:
                 )
 
         def look(source: Source) -> bytes:
-            pixels = decode(source.path, EDGE)
+            region = lesson_of(source).region(EDGE)
             for network in networks:
-                network.prepare(pixels)
-            return fingerprint(pixels)
+                network.prepare(region.inside)
+            return fingerprint(*region)
 
         alike, left_out, kept = defaultdict(list), [], []
         for source, seen in zip(sources, ordered_map(caught(look), sources, n_jobs), strict=True):
@@ -69,13 +72,14 @@ class Labelled:
         for first, *copies in alike.values():
             if others := {str(source.label) for source in copies} - {first.label}:
                 reason = f"It is labelled both {first.label} and {min(others)}."
-                left_out += [LeftOut(CONFLICT, str(path), reason) for path, _ in (first, *copies)]
+                left_out += [LeftOut(CONFLICT, str(path), reason) for path, *_ in (first, *copies)]
             else:
                 kept.append(first)
-                left_out += [LeftOut(COPY, str(p), f"It repeats {first.path}.") for p, _ in copies]
+                left_out += [LeftOut(COPY, str(p), f"It repeats {first.path}.") for p, *_ in copies]
         order = {label: i for i, label in enumerate(dict.fromkeys(str(s.label) for s in sources))}
         columns = np.array([order[str(source.label)] for source in kept], np.intp)
-        return cls([source.path for source in kept], columns, list(order), left_out)
+        paths, boxes = [source.path for source in kept], [source.box for source in kept]
+        return cls(paths, columns, list(order), left_out, boxes)
 
     @property
     def counts(self) -> np.ndarray:
@@ -103,6 +107,7 @@ class Labelled:
         return replace(
             self,
             paths=[self.paths[row] for row in rows],
+            boxes=[self.boxes[row] for row in rows],
             columns=np.searchsorted(classes, self.columns[rows]),
             labels=[self.labels[c] for c in classes],
             left_out=self.left_out + small,
@@ -116,9 +121,17 @@ class Labelled:
         ranks[by_class] = np.concatenate([np.arange(count) for count in self.counts])
         return ranks
 
+    def lesson(self, row: int) -> Lesson:
+        """How image `row` is taught."""
+        return lesson_of(Source(self.paths[row], self.labels[self.columns[row]], self.boxes[row]))
+
+    def image(self, row: int) -> ImageLike:
+        """Image `row`, or what lies within its box."""
+        return self.lesson(row).region(EDGE).inside if self.boxes[row] else self.paths[row]
+
     def decoded(self, rows: np.ndarray, network: Network) -> Sequence[np.ndarray]:
         """Some of the images, decoded when they are asked for."""
-        return OnDemand(len(rows), lambda i: decode(self.paths[rows[i]], network.decode_edge))
+        return OnDemand(len(rows), lambda i: decode(self.image(rows[i]), network.decode_edge))
 
 
 def by_class(truth: np.ndarray, answers: np.ndarray) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Compute an experiment's features, keeping them so that it can resume."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -11,6 +10,7 @@ from hmax.base.progress import Progress
 from hmax.cortex.extract import extract
 from hmax.cortex.model import Model
 from hmax.experiments.cache import Cache
+from hmax.images.decode import ImageLike
 
 
 @dataclass(frozen=True)
@@ -23,11 +23,11 @@ class Workplace:
     scheduler: str | None = None
 
     def features(
-        self, key: str, model: Model, paths: Sequence[os.PathLike[str]], progress: Progress
+        self, key: str, model: Model, paths: Sequence[ImageLike], progress: Progress
     ) -> np.ndarray:
         """The features (N, D) of readable images, kept under `key` as they come."""
 
-        def compute(some: Sequence[os.PathLike[str]]) -> Iterator[np.ndarray]:
+        def compute(some: Sequence[ImageLike]) -> Iterator[np.ndarray]:
             where = {"device": self.device, "scheduler": self.scheduler}
             for row in extract(model, some, n_jobs=self.n_jobs, **where):
                 if isinstance(row, ImageError):  # the file has changed since it was read

@@ -21,17 +21,6 @@ def relight(
     return np.clip(np.rint(image * light), 0, 255).astype(np.uint8)
 
 
-def exposure(image: np.ndarray) -> float:
-    """The level of the brightest fiftieth of an image's samples, and at least 1."""
-    step = max(1, min(image.shape[:2]) // 32)
-    return max(1.0, float(np.quantile(image[::step, ::step], 0.98)))
-
-
-def expose(image: np.ndarray, gain: float) -> np.ndarray:
-    """Multiply every level by `gain`."""
-    return np.minimum(np.rint(np.arange(256) * gain), 255).astype(np.uint8)[image]
-
-
 def move(
     image: np.ndarray,
     *,
@@ -97,24 +86,5 @@ def paste(
     return scene
 
 
-def cut(image: np.ndarray, box: np.ndarray, margin: float, squareness: float = 0.5) -> np.ndarray:
-    """The part round a box (left, top, right, bottom), `margin` times as large and squarer."""
-    size = np.maximum(box[2:] - box[:2], 2)
-    half = size * (size.max() / size) ** squareness * margin / 2
-    centre, last = (box[:2] + box[2:]) / 2, np.array(image.shape[1::-1]) - 1
-    left, top = np.clip(centre - half, 0, last).astype(int)
-    right, bottom = np.clip(centre + half, 0, last).astype(int)
-    return image[top : bottom + 1, left : right + 1].copy()
-
-
-def bare_border(image: np.ndarray) -> float:
-    """The share of a colour image's border that has the border's median colour."""
-    return float(np.mean(np.abs(_border(image) - _ground(image)).max(axis=1) <= _TOLERANCE))
-
-
-def _border(image: np.ndarray) -> np.ndarray:
-    return np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
-
-
 def _ground(image: np.ndarray) -> np.ndarray:
-    return np.median(_border(image), axis=0)
+    return np.median(np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]]), axis=0)

@@ -46,6 +46,16 @@ def decode(image: ImageLike, short_edge: int | None = None) -> np.ndarray:
         raise ImageError(f"{image!s}: {cause}" if is_path else cause) from error
 
 
+def full_size(image: ImageLike, pixels: np.ndarray) -> tuple[int, int]:
+    """The upright width and height of an image that `decode` may have reduced to `pixels`."""
+    if isinstance(image, str | os.PathLike | bytes | bytearray | memoryview):
+        is_path = isinstance(image, str | os.PathLike)
+        with open(image, "rb") if is_path else io.BytesIO(image) as file:  # type: ignore[arg-type]  # noqa: PTH123
+            image = _open(file)
+    short, long = sorted(image.size if isinstance(image, Image.Image) else np.shape(image)[:2])
+    return (short, long) if len(pixels) > pixels.shape[1] else (long, short)
+
+
 def _cause(error: Exception) -> str:
     if isinstance(error, HmaxError):
         return str(error)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from hmax.base.errors import HmaxError
 from hmax.base.text import counted, terminal_text
+from hmax.images.boxes import Edges
 from hmax.images.formats import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from hmax.images.labels import clean_label
 from hmax.images.lists import LIST_SUFFIXES, read_list
@@ -20,10 +21,16 @@ _SYSTEM_NAMES = frozenset(
 
 
 class Source(NamedTuple):
-    """An image or a video, and its label if it has one."""
+    """An image or a video, and its label if it has one.
+
+    A list may give it a `box`, or mark it as a `background`. `row` then names its line.
+    """
 
     path: Path
     label: str | None
+    box: Edges | None = None
+    background: bool = False
+    row: str = ""
 
     @property
     def is_video(self) -> bool:
@@ -60,6 +67,7 @@ def find_images(
     label: str | None = None,
     *,
     labelled: bool = True,
+    boxed: bool = False,
     videos: bool = False,
     missing_ok: bool = False,
 ) -> Found:
@@ -67,9 +75,9 @@ def find_images(
 
     A folder is read at every depth in natural order (2 before 10), and each of its subfolders
     gives its name to all that lies below; images beside them are skipped. `label` overrides every
-    label; without `labelled` none is read. Folders yield their videos too if `videos`. A file
-    named in `paths` or in a list is a source whatever its suffix, and with `missing_ok` even if
-    it does not exist.
+    label; without `labelled` none is read. A list's boxes are read if `boxed`. Folders yield their
+    videos too if `videos`. A file named in `paths` or in a list is a source whatever its suffix,
+    and with `missing_ok` even if it does not exist.
     """
     label = None if label is None else clean_label(label)
     labelled = labelled and label is None
@@ -78,13 +86,14 @@ def find_images(
         if path.is_dir():
             found.sources += _in_folder(path, labelled, videos, found.skipped)
         elif path.suffix.lower() in LIST_SUFFIXES:
-            found.sources += map(Source._make, read_list(path, labelled=labelled))
+            rows = read_list(path, labelled=labelled, boxed=boxed)
+            found.sources += (Source(*row[:4], f"Line {row.line} of '{path}'") for row in rows)
         elif missing_ok or path.exists():
             found.sources.append(Source(path, None))
         else:
             raise HmaxError(f"There is no file or folder '{path}'; check its spelling.")
     if label is not None:
-        found.sources = [Source(source.path, label) for source in found.sources]
+        found.sources = [source._replace(label=label) for source in found.sources]
     return found
 
 
@@ -120,7 +129,7 @@ def _in_folder(root: Path, labelled: bool, videos: bool, skipped: list[Skipped])
         sources.append(Source(path, clean_label(subfolder) if labelled and subfolder else None))
     if not sources:
         raise HmaxError(f"The folder '{root}' holds no images; check that it is the right one.")
-    strays = [path for path, label in sources if label is None]
+    strays = [source.path for source in sources if source.label is None]
     if len(strays) == len(sources):
         return sources
     skipped += (Skipped(path, "unlabelled image") for path in strays)

@@ -7,6 +7,9 @@ from hmax.base.errors import HmaxError
 from hmax.base.limits import MAX_LABEL_LENGTH
 from hmax.base.text import valid_text
 
+#: The label under which photos of no object are kept. No user can give it.
+NO_OBJECT = ""
+
 
 def clean_label(text: str | int) -> str:
     """The one spelling of a label: composed Unicode, with no space around it.

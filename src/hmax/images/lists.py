@@ -6,38 +6,69 @@ import os
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from hmax.base.errors import HmaxError
 from hmax.base.limits import MAX_LIST_BYTES
 from hmax.base.text import from_spreadsheet
+from hmax.images.boxes import SIDES, Edges, parse_box
 from hmax.images.labels import clean_label
 
 LIST_SUFFIXES = frozenset({".csv", ".tsv"})
+#: The column that says "yes" in a row with no label, for a photo that shows no object.
+BACKGROUND = "background"
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 50  # how far down the header may stand
 
 
-def read_list(file: Path, *, labelled: bool = True) -> list[tuple[Path, str | None]]:
-    """The `path` and `label` of each row. Paths are relative to the list; a label may be None.
+class Row(NamedTuple):
+    """One row of a list, and the `line` on which it starts."""
 
-    Titles above the header, empty rows and other columns are passed over, and so are the
-    labels unless `labelled`.
+    path: Path
+    label: str | None
+    box: Edges | None
+    background: bool
+    line: int
+
+
+def read_list(file: Path, *, labelled: bool = True, boxed: bool = False) -> list[Row]:
+    """The rows of a list. Paths are relative to it.
+
+    Titles above the header, empty rows and other columns are passed over, and so are the labels
+    unless `labelled`, and the boxes unless `boxed`.
     """
     lines = _lines(file)
     start, delimiter, header = _find_header(file, lines)
+    if boxed:
+        _check_sides(file, start, header)
     entries = []
     for number, cells in _rows(file, lines, start, delimiter):
         if not any(cells) or _names(cells) == header:
             continue
         try:
-            name, label = _fields(cells, header, delimiter)
-            cleaned = clean_label(label) if label and labelled else None
+            row = _fields(cells, header, delimiter)
+            label = clean_label(row["label"]) if row.get("label") and labelled else None
+            has_box = boxed and set(SIDES) <= set(header)
+            box = parse_box([row.get(side, "") for side in SIDES]) if has_box else None
         except HmaxError as error:
             raise HmaxError(f"Line {number} of '{file}': {error}") from None
-        entries.append((_locate(file.parent, name), cleaned))
+        background = labelled and label is None and row.get(BACKGROUND, "").casefold() == "yes"
+        entries.append(Row(_locate(file.parent, row["path"]), label, box, background, number))
     if not entries:
         raise HmaxError(f"The list '{file}' names no images; add rows under its header.")
     return entries
+
+
+def _check_sides(file: Path, line: int, header: list[str]) -> None:
+    """Refuse a header that has only part of a box, which would be taught as no box."""
+    counts = {side: header.count(side) for side in SIDES}
+    given = [side for side in SIDES if counts[side]]
+    if len(given) > 1 and given not in (["left", "right"], ["top", "bottom"]):
+        for side in (side for side in SIDES if counts[side] != 1):
+            raise HmaxError(
+                f"Line {line} of '{file}' has {counts[side] or 'no'} columns named {side!r}; "
+                f"a box needs one each of {', '.join(SIDES)}."
+            )
 
 
 def _lines(file: Path) -> list[str]:
@@ -85,7 +116,7 @@ def _rows(
         ) from error
 
 
-def _fields(cells: list[str], header: list[str], delimiter: str) -> tuple[str, str]:
+def _fields(cells: list[str], header: list[str], delimiter: str) -> dict[str, str]:
     if any(cells[len(header) :]):
         raise HmaxError(
             f"The row has {len(cells)} cells under {len(header)} columns; "
@@ -94,7 +125,7 @@ def _fields(cells: list[str], header: list[str], delimiter: str) -> tuple[str, s
     row = dict(zip(header, map(from_spreadsheet, cells), strict=False))
     if not row.get("path"):
         raise HmaxError("The row has no path; fill it in or delete the row.")
-    return row["path"], row.get("label", "")
+    return row
 
 
 def _locate(folder: Path, name: str) -> Path:

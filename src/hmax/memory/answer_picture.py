@@ -4,17 +4,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PatchCollection
 from matplotlib.figure import Figure
+from matplotlib.patches import Circle, Polygon
 
 from hmax.association.activity import Column
 from hmax.base.figures import COLOURS, picture
 from hmax.base.text import counted, plot_text
+from hmax.images.pixels import in_colour
+from hmax.memory.matched_parts import MatchedParts
 
 if TYPE_CHECKING:
     from hmax.memory.explaining import Explanation
 
 SIZE = 9.0, 6.2
-_MOST_COLUMNS = 24
+_MOST_COLUMNS, _MOST_PARTS = 24, 40
 _GRID = {
     "left": 0.01,
     "right": 0.985,
@@ -33,12 +37,24 @@ def draw(drawing: Figure, why: "Explanation") -> None:
         ["query", "query", "heat", "heat", ".", "kinds"],
         [0, 1, 2, "rival", ".", "buckets"],
     ]
+    grid = _GRID
+    if why.parts is not None:
+        layout.insert(0, ["parts"] * 6)
+        grid = _GRID | {
+            "height_ratios": [2.4, 2, 1.15],
+            "top": 0.925,
+            "bottom": 0.035,
+            "hspace": 0.25,
+        }
+        drawing.set_figheight(9.6)
     drawing.set_layout_engine(None)  # fixed margins spare drawing everything twice
-    panels = drawing.subplot_mosaic(layout, gridspec_kw=_GRID)
+    panels = drawing.subplot_mosaic(layout, gridspec_kw=grid)
     best = why.result.matches[0]
     name = _short(best.label, 40)
     verdict = name if why.result.label is not None else f"Unknown. Closest: {name}"
     drawing.suptitle(f"{verdict}, score {best.score:.2f}", fontsize=15, fontweight="bold")
+    if why.parts is not None:
+        _parts(panels["parts"], why.parts)
     picture(panels["query"], why.image, "The image")
     _heat(panels["heat"], why)
     _kinds(panels["kinds"], why)
@@ -52,6 +68,30 @@ def draw(drawing: Figure, why: "Explanation") -> None:
         caption = f"{_short(why.runner_up.label, 14)}, {why.result.matches[1].score:.2f}"
         picture(panels["rival"], why.runner_up.image, "Runner-up", caption)
     _buckets(panels["buckets"], why.columns, why.result.searched)
+
+
+def _parts(axes: Axes, parts: MatchedParts) -> None:
+    """The image and the example side by side at one height, and lines between their parts."""
+    left, places = 0.0, []
+    for image, frames in ((parts.image, parts.ours), (parts.example, parts.theirs)):
+        height, width = image.shape[:2]
+        extent = left, left + width / height, 1, 0
+        axes.imshow(in_colour(image), extent=extent)
+        places.append((frames[:_MOST_PARTS] + np.array([0.5, 0.5, 0])) / height + [left, 0, 0])
+        left = extent[1] + 0.06
+    colours = np.where(parts.keypoints[:_MOST_PARTS], COLOURS[4], COLOURS[5]).tolist()
+    lines = np.stack(places, axis=1)[..., :2]
+    axes.add_collection(LineCollection(list(lines), colors=colours, linewidths=0.7, alpha=0.8))
+    for frames in places:
+        circles = [Circle((x, y), width / 5) for x, y, width in frames]
+        axes.add_collection(PatchCollection(circles, facecolors="none", edgecolors=colours))
+    outline = np.clip(parts.outline + 0.5, 0, parts.image.shape[1::-1]) / len(parts.image)
+    axes.add_patch(Polygon(outline, fill=False, edgecolor=COLOURS[2], linewidth=2))
+    keypoints, patches = int(parts.keypoints.sum()), int((~parts.keypoints).sum())
+    counts = f"{counted(keypoints, 'keypoint')} (orange) and {counted(patches, 'patch')} (blue)"
+    axes.set(xlim=(0, left - 0.06), ylim=(1, 0))
+    axes.set_title(f"Parts that agree on a pose: {counts}", fontsize=10)
+    axes.set_axis_off()
 
 
 def _heat(axes: Axes, why: "Explanation") -> None:

@@ -12,6 +12,7 @@ from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 
+from hmax.images.boxes import Edges, Region
 from hmax.images.decode import ImageLike, decode
 from hmax.images.pixels import to_uint8
 
@@ -33,18 +34,24 @@ class Copy(NamedTuple):
     digests: tuple[bytes, ...]
 
 
-def fingerprint(pixels: np.ndarray) -> bytes:
-    """A digest of decoded pixels, the same whether they came as integers or as floats."""
+def fingerprint(pixels: np.ndarray, box: Edges | None = None) -> bytes:
+    """A digest of decoded pixels, whether they came as integers or as floats, and of any box."""
     samples = _samples(pixels)
-    digest = hashlib.sha256(repr(samples.shape).encode())
+    digest = hashlib.sha256(repr(samples.shape + (box or ())).encode())
     digest.update(samples.data)
     return digest.digest()[:16]
 
 
-def make_copy(source: ImageLike, pixels: np.ndarray, digest: bytes, lossless: bool) -> Copy:
-    """Encode the pixels decoded from `source`, unless it is a small file that holds just them."""
+def make_copy(
+    source: ImageLike, region: Region, digest: bytes, lossless: bool
+) -> tuple[Copy, np.ndarray]:
+    """Encode the pixels decoded from `source`, unless it is a small file that holds just them.
+
+    Returns the copy and the pixels that it decodes to.
+    """
+    pixels = region.pixels
     if data := _verbatim(source, pixels):
-        return Copy(data, (digest,))
+        return Copy(data, (digest,)), pixels
     samples = _samples(pixels)
     deep_grey = samples.dtype == np.uint16 and samples.ndim == 2
     image = Image.fromarray(samples if deep_grey else to_uint8(pixels))
@@ -56,7 +63,7 @@ def make_copy(source: ImageLike, pixels: np.ndarray, digest: bytes, lossless: bo
     else:
         image.save(file, "JPEG", quality=95, subsampling=0)
         kept = decode(file.getvalue())
-    return Copy(file.getvalue(), (digest, fingerprint(kept)))
+    return Copy(file.getvalue(), (digest, fingerprint(kept, region.box))), decode(kept)
 
 
 def suffix(data: bytes) -> str:

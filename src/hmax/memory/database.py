@@ -10,13 +10,14 @@ import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from itertools import chain
 from pathlib import Path
 
 from hmax.base.errors import HmaxError
 
 APPLICATION_ID = 0x484D4158  # "HMAX"
-FORMAT = 1
-TABLES = {
+FORMAT = 2
+_FIRST_TABLES = {
     "facts": "(name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID",
     "labels": "(id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE)",
     "examples": "(id INTEGER PRIMARY KEY AUTOINCREMENT, label INTEGER NOT NULL,"
@@ -28,10 +29,26 @@ TABLES = {
     "chunks": "(shelf TEXT NOT NULL, name TEXT NOT NULL, number INTEGER NOT NULL,"
     " crc INTEGER NOT NULL, data BLOB NOT NULL, UNIQUE (shelf, name, number))",
 }
-_SCHEMA = (
-    *(f"CREATE TABLE {name} {columns}" for name, columns in TABLES.items()),
-    "CREATE INDEX examples_by_label ON examples (label)",
-    "CREATE INDEX fingerprints_by_digest ON fingerprints (digest)",
+_SECOND_TABLES = {
+    "boxes": "(example INTEGER PRIMARY KEY, left INTEGER NOT NULL, top INTEGER NOT NULL,"
+    " right INTEGER NOT NULL, bottom INTEGER NOT NULL)",
+    "views": "(example INTEGER PRIMARY KEY, aspect INTEGER NOT NULL, signature BLOB,"
+    " room INTEGER, isolated INTEGER NOT NULL, grouped INTEGER NOT NULL)",
+    "rooms": "(example INTEGER PRIMARY KEY, room INTEGER NOT NULL, crc INTEGER NOT NULL,"
+    " data BLOB NOT NULL)",
+}
+TABLES = _FIRST_TABLES | _SECOND_TABLES
+#: What each format adds to the one before.
+_SCHEMAS = (
+    (
+        *(f"CREATE TABLE {name} {columns}" for name, columns in _FIRST_TABLES.items()),
+        "CREATE INDEX examples_by_label ON examples (label)",
+        "CREATE INDEX fingerprints_by_digest ON fingerprints (digest)",
+    ),
+    (
+        *(f"CREATE TABLE {name} {columns}" for name, columns in _SECOND_TABLES.items()),
+        "CREATE INDEX views_ungrouped ON views (example) WHERE NOT grouped",
+    ),
 )
 _PRAGMAS: tuple[str, ...] = ("trusted_schema = OFF", "secure_delete = ON")
 _WAIT = 0.2  # seconds inside SQLite before Python has a chance to see Ctrl-C
@@ -74,8 +91,8 @@ class Database:
     def close(self) -> None:
         """Release the file."""
         with self._lock:
-            self._disconnect()
             self._closed = True
+            self._disconnect()
 
     @contextmanager
     def _transaction(self, writes: bool) -> Iterator[sqlite3.Connection]:
@@ -162,7 +179,7 @@ class Database:
                 f"reads ({FORMAT}); upgrade hmax."
             )
         found = {sql for (sql,) in connection.execute("SELECT sql FROM sqlite_master")}
-        if not found.issuperset(_SCHEMA):
+        if not found.issuperset(chain(*_SCHEMAS[: max(version, 1)])):
             raise Damaged(self.path, "a table is missing or altered")
 
     def _foreign(self) -> HmaxError:
@@ -209,9 +226,14 @@ def _is_blank(connection: sqlite3.Connection) -> bool:
 
 def _create(connection: sqlite3.Connection) -> None:
     connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-    connection.execute(f"PRAGMA user_version = {FORMAT}")
-    for statement in _SCHEMA:
+    add_tables(connection, 0)
+
+
+def add_tables(connection: sqlite3.Connection, version: int) -> None:
+    """Give a file of some format the tables and the number of the present one."""
+    for statement in chain(*_SCHEMAS[version:]):
         connection.execute(statement)
+    connection.execute(f"PRAGMA user_version = {FORMAT}")
 
 
 # SQLite forbids carrying a connection across fork(), so each is closed first and reopens on use.

@@ -10,16 +10,17 @@ from PIL import Image
 
 from hmax.association.activity import Column
 from hmax.association.linear import Linear
+from hmax.association.readout import Query, Readout
 from hmax.base.errors import HmaxError
 from hmax.cortex.model import Model
 from hmax.cortex.networks.plus import Plus
 from hmax.cortex.tracing import trace
 from hmax.images.decode import ImageLike, decode
-from hmax.memory.answering import EMPTY, Answering, query_of
 from hmax.memory.eye import Eye
+from hmax.memory.matched_parts import MatchedParts, matched_parts
+from hmax.memory.predict import EMPTY, Question, predict
 from hmax.memory.recall import Recall
 from hmax.memory.results import Result
-from hmax.memory.second_look import Look
 
 _NEAREST, _GRID = 3, 5
 
@@ -39,6 +40,7 @@ class Explanation:
     `maps` (H, W) lie over `image`, one for each kind of feature. Where the score is `traced`,
     `baseline` and the maps add up to `evidence`, the raw score: `weights` · the features.
     Otherwise there is one map, of how far the log odds fall when a part of the image is hidden.
+    `parts` are those that agree on a pose of the best match, if any do.
     """
 
     result: Result
@@ -51,6 +53,7 @@ class Explanation:
     runner_up: Neighbour | None
     columns: list[Column]
     model: Model | None
+    parts: MatchedParts | None
 
     @property
     def traced(self) -> bool:
@@ -82,19 +85,17 @@ class Explanation:
 
 def explain(recall: Recall, image: ImageLike) -> Explanation:
     """Explain the answer that `recognize` gives by default."""
-    answering, store = Answering(recall), recall.store
-    pixels = decode(image, recall.eye().decode_edge)
+    store = recall.store
     with store.reading():
         eye = recall.eye()
-        look = answering.look(query_of(eye, pixels))
-        if look is None:
+        result, _, vectors, sight, _ = predict(recall, image, Question())
+        if not result.matches or (readout := recall.readout()) is None:
             raise HmaxError(EMPTY)
-        if prepare := answering.second_look(look, pixels):
-            look = prepare().reconsider(look, answering.ask)
-        result, pixels = answering.result(look), pixels if look.pixels is None else look.pixels
+        pixels = decode(sight.search.pixels if sight else image, eye.decode_edge)
+        vectors, best = vectors or eye.vectors(pixels), result.matches[0]
         model = eye.model if isinstance(eye.model, Model) else None
-        network, readout = model and model.network, look.readout
-        column = int(np.searchsorted(readout.examples.classes, look.answer.labels[0]))
+        network, label = model and model.network, store.owner(best.label)
+        column = int(np.searchsorted(readout.examples.classes, label))
 
         def neighbour(example_id: int) -> Neighbour:
             example = store.example(example_id)
@@ -103,10 +104,11 @@ def explain(recall: Recall, image: ImageLike) -> Explanation:
         if model and isinstance(network, Plus) and isinstance(readout, Linear):
             weights = readout.full_weights(np.array([column]))[0]
             maps, baseline = trace(network, model.dictionary, pixels, weights)
-            evidence = float(weights @ look.query["features"])
+            evidence = float(weights @ vectors["features"])
         else:
-            maps, baseline = {"hiding": _by_hiding(eye, look, pixels)}, 0.0
-            evidence, weights = _log_odds(result.score), None
+            maps, baseline = {"hiding": _by_hiding(eye, readout, label, best.score, pixels)}, 0.0
+            evidence, weights = _log_odds(best.score), None
+        nearest = dict.fromkeys([best.example_id, *_nearest(readout, vectors, column)])
         return Explanation(
             result,
             pixels,
@@ -114,23 +116,26 @@ def explain(recall: Recall, image: ImageLike) -> Explanation:
             baseline,
             evidence,
             weights,
-            [neighbour(example_id) for example_id in _nearest(look, column)],
+            [neighbour(example_id) for example_id in list(nearest)[:_NEAREST]],
             neighbour(result.matches[1].example_id) if result.matches[1:] else None,
-            readout.activity(look.query),
+            readout.activity(vectors),
             model,
+            sight and matched_parts(store, sight, label),
         )
 
 
-def _nearest(look: Look, column: int) -> list[int]:
-    """The ids of the examples of the best match that lie nearest the query."""
-    readout, rows = look.readout, look.answer.rows[:1]
-    if isinstance(readout, Linear):
-        unit = readout.gallery.unit(readout.reduce(look.query["features"]))
-        rows = readout.gallery.nearest(readout.examples, column, unit, 3 * _NEAREST)[0]
-    return list(dict.fromkeys(look.ids[rows].tolist()))[:_NEAREST]
+def _nearest(readout: Readout, vectors: Query, column: int) -> list[int]:
+    """The ids of one label's examples that lie nearest the query, if the read-out can tell."""
+    if not isinstance(readout, Linear):
+        return []
+    unit = readout.gallery.unit(readout.reduce(vectors["features"]))
+    rows = readout.gallery.nearest(readout.examples, column, unit, _NEAREST)[0]
+    return readout.examples.ids[rows].tolist()
 
 
-def _by_hiding(eye: Eye, look: Look, pixels: np.ndarray) -> np.ndarray:
+def _by_hiding(
+    eye: Eye, readout: Readout, label: int, score: float, pixels: np.ndarray
+) -> np.ndarray:
     """(H, W): the fall in log odds when each cell of a grid takes the image's mean colour."""
     (height, width), mean = pixels.shape[:2], pixels.mean(axis=(0, 1))
 
@@ -144,9 +149,9 @@ def _by_hiding(eye: Eye, look: Look, pixels: np.ndarray) -> np.ndarray:
     for cell, query in eye.look(range(_GRID**2), hidden, None, None):
         if isinstance(query, Exception):
             raise query
-        answer = look.readout.answer(query, 10, True)
-        score = np.append(answer.scores[answer.labels == look.answer.labels[0]], answer.scores[-1])
-        falls[cell] = _log_odds(look.answer.scores[0]) - _log_odds(score[0])
+        answer = readout.answer(query, 10, True)
+        after = np.append(answer.scores[answer.labels == label], answer.scores[-1])
+        falls[cell] = _log_odds(score) - _log_odds(after[0])
     grid = Image.fromarray(falls.reshape(_GRID, _GRID) * np.float32(_GRID**2 / (height * width)))
     return np.asarray(grid.resize((width, height), Image.Resampling.BILINEAR))
 

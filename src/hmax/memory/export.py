@@ -6,6 +6,8 @@ from pathlib import Path, PureWindowsPath
 from hmax.base.folders import LabelFolders, new_folder
 from hmax.base.progress import Progress
 from hmax.base.text import spreadsheet_text
+from hmax.images.boxes import SIDES
+from hmax.images.lists import BACKGROUND
 from hmax.memory.copies import suffix
 from hmax.memory.store import Store
 
@@ -13,22 +15,29 @@ LIST_NAME = "labels.csv"
 
 
 def export(store: Store, folder: Path, progress: Progress | None) -> int:
-    """Write one subfolder per label, and a list with the exact labels. Return the image count."""
+    """Write one subfolder per label, and a list with the exact labels. Return the image count.
+
+    Backgrounds lie beside the subfolders. The list has columns for them and for boxes, if needed.
+    """
     with (
         new_folder(folder) as draft,
         store.reading(),
         (draft / LIST_NAME).open("w", encoding="utf-8-sig", newline="") as file,
     ):
-        folders, rows = LabelFolders(draft, [LIST_NAME]), csv.writer(file)
-        rows.writerow(["path", "label"])
-        examples = store.examples()
+        folders, examples = LabelFolders(draft, [LIST_NAME]), store.examples()
+        columns = ["path", "label", *SIDES * any(example.box for example in examples)]
+        rows = csv.DictWriter(file, columns + [BACKGROUND] * bool(store.backgrounds()))
+        rows.writeheader()
         for done, example in enumerate(examples, 1):
             data = store.image(example.id)
             stem = PureWindowsPath(example.name).stem  # either kind of slash
-            path = folders.place(example.label, stem, suffix(data))
+            path = folders.place(example.label or None, stem, suffix(data))
             path.write_bytes(data)
-            listed = f"./{path.relative_to(draft).as_posix()}"
-            rows.writerow([listed, spreadsheet_text(example.label)])
+            row = {"path": f"./{path.relative_to(draft).as_posix()}"}
+            row |= (
+                {"label": spreadsheet_text(example.label)} if example.label else {BACKGROUND: "yes"}
+            )
+            rows.writerow(row | dict(zip(SIDES, example.box or (), strict=False)))
             if progress:
                 progress(done, len(examples))
     return len(examples)

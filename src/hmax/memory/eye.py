@@ -17,7 +17,10 @@ from hmax.cortex.cues import compute_cues
 from hmax.cortex.dictionary_file import checksum, read_dictionary
 from hmax.cortex.model import Decoder, Model
 from hmax.cortex.network import Dictionary, Network
-from hmax.cortex.presets import Preset, get_preset
+from hmax.cortex.parts import dictionary as parts_dictionary
+from hmax.cortex.presets import PRESETS, Preset, get_preset
+from hmax.images.decode import decode
+from hmax.memory.database import Damaged
 from hmax.memory.function import FunctionModel
 from hmax.memory.settings import Request, Settings, mismatch
 from hmax.memory.shelf import Shelf
@@ -46,6 +49,8 @@ class Eye:
     sampled_from: int | None = None
     own_dictionary: bool = False
     mark: str | None = None
+    #: What codes the parts, or None if the memory has none.
+    parts: Dictionary | None = None
 
     @classmethod
     def new(cls, request: Request) -> "Eye":
@@ -60,9 +65,9 @@ class Eye:
             dictionary = network.default_dictionary(settings.seed)
         if dictionary is None:
             return cls(settings, scheme, None, sampled_from=0)
-        return cls(
-            settings, scheme, Model(network, dictionary), None, request.dictionary is not None
-        )
+        model, own = Model(network, dictionary), request.dictionary is not None
+        parts = read_dictionary(parts_dictionary.SHIPPED) if learns_parts(settings) else None
+        return cls(settings, scheme, model, None, own, parts=parts)
 
     @classmethod
     def read(cls, store: Store, settings: Settings, request: Request) -> "Eye":
@@ -77,14 +82,17 @@ class Eye:
             model = FunctionModel.matching(request.features, arrays, store)
         elif arrays:
             model = Model(_preset(settings).network, arrays)
-        return cls(
-            settings, scheme, model, *map(store.fact, ("sampled from", "own dictionary", "model"))
-        )
+        facts = map(store.fact, ("sampled from", "own dictionary", "model"))
+        eye, parts = cls(settings, scheme, model, *facts), dict(Shelf(store, "parts"))
+        if parts and not parts_dictionary.is_sound(parts):
+            raise Damaged(store.path, "its dictionary of parts cannot be read")
+        return replace(eye, parts=parts or None)
 
     def write(self, store: Store) -> None:
         """Make this the eye of a file. The caller gives the examples their new vectors."""
         self.settings.write(store)
         Shelf(store, "model").save(self.model.dictionary if self.model else {})
+        Shelf(store, "parts").save(self.parts or {})
         store.set_fact("sampled from", self.sampled_from)
         store.set_fact("own dictionary", self.own_dictionary)
         store.mark("model", "vectors")
@@ -130,6 +138,13 @@ class Eye:
         """The cues that the read-out asks of each image."""
         return needed_cues(self.readout, self.setup)
 
+    def vectors(self, pixels: np.ndarray) -> Query:
+        """The vectors of one decoded image."""
+        [(_, vectors)] = self.look([pixels], decode, 1, None)
+        if isinstance(vectors, ImageError):
+            raise vectors
+        return vectors
+
     def look(
         self, items: Iterable[T], decode: Decoder[T], n_jobs: int | None, device: str | None
     ) -> Iterator[tuple[T, Query | ImageError]]:
@@ -149,6 +164,11 @@ class Eye:
                 yield glance.item, features
             else:
                 yield glance.item, {"features": features, **(glance.cues or {})}
+
+
+def learns_parts(settings: Settings) -> bool:
+    """Whether a memory with these settings has parts."""
+    return settings.preset in PRESETS and PRESETS[settings.preset].parts
 
 
 def _preset(settings: Settings) -> Preset:

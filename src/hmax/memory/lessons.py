@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,23 +11,44 @@ from PIL import Image
 from hmax.base.errors import HmaxError, ImageError
 from hmax.base.sequences import OnDemand
 from hmax.base.text import counted, valid_text
-from hmax.images.decode import ImageLike, decode
-from hmax.images.find import find_images, is_collection, logged
-from hmax.images.labels import clean_label
+from hmax.images.boxes import Edges, Region, around, clean_box
+from hmax.images.decode import ImageLike, decode, reduction
+from hmax.images.find import Source, find_images, is_collection, logged
+from hmax.images.labels import NO_OBJECT, clean_label
 from hmax.memory.copies import EDGE, Copy
+from hmax.memory.results import Example
+from hmax.memory.store import Store
 
 
 class Lesson(NamedTuple):
-    """An image to teach. `copy` is set if it comes from another memory."""
+    """An image to teach, and any box round its object.
+
+    `copy` is set if it comes from another memory, `row` if from a list, and `features` if those
+    of the whole image are known already.
+    """
 
     image: ImageLike
     label: str
     name: str
+    box: Edges | None = None
     copy: Copy | None = None
+    row: str = ""
+    features: np.ndarray | None = None
 
-    def pixels(self, short_edge: int | None) -> np.ndarray:
-        """The image at the size of its copy, given the size that the model needs."""
-        return decode(self.image, short_edge and max(short_edge, EDGE))
+    def region(self, short_edge: int | None) -> Region:
+        """What its copy holds, given the size that the model needs.
+
+        Of an image with a box, that is the box and its surroundings, and the box gets that size.
+        """
+        edge = short_edge and max(short_edge, EDGE)
+        if self.box is None:
+            return Region(decode(self.image, edge))
+        if self.copy is not None:
+            return Region(decode(self.image), self.box)
+        pixels, box = cut = around(decode(self.image), self.box)
+        factor = reduction(cut.inside.shape[:2], edge)
+        left, top, right, bottom = (side // factor for side in box or ())
+        return Region(decode(pixels, min(pixels.shape[:2]) // factor), (left, top, right, bottom))
 
 
 def is_one_image(images: Any) -> bool:
@@ -36,50 +58,89 @@ def is_one_image(images: Any) -> bool:
     return getattr(images, "ndim", None) in (2, 3) or not isinstance(images, Iterable)
 
 
-def lessons_of(images: Any, labels: Any, names: Iterable[str] | None) -> Sequence[Lesson]:
-    """Pair images with labels and names. Every label is checked before anything is taught."""
+def lessons_of(
+    images: Any, labels: Any, names: Iterable[str] | None, boxes: Any, background: bool
+) -> Sequence[Lesson]:
+    """Pair images with labels, names and boxes, which are all checked before anything is taught."""
+    if background and labels is not None:
+        raise HmaxError("A background shows no object, so it takes no label.")
     one_label = isinstance(labels, str | bytes) or not isinstance(labels, Iterable)
     if one_label and is_collection(images):
-        sources = logged(find_images(images, labels)).sources
-        if strays := [path for path, label in sources if label is None]:
-            raise HmaxError(
-                f"'{strays[0]}' has no label; give one, or put each object's images "
-                "in a subfolder with its name."
-            )
-        images, labels, one_label = *zip(*sources, strict=True), False
-    elif labels is None:
+        if boxes is not None:
+            raise HmaxError("A folder or a list takes no boxes; give them in a list's columns.")
+        found = logged(find_images(images, labels, labelled=not background, boxed=True))
+        listed = [lesson_of(source, background) for source in found.sources]
+        renamed = zip(listed, _one_each(names, "name", len(listed)) or (), strict=False)
+        return [one._replace(name=valid_text(str(name))) for one, name in renamed] or listed
+    if labels is None and not background:
         raise HmaxError(
             "Give the images a label, or one each; only a folder or a list has its own."
         )
-    labels = [clean_label(label) for label in ([labels] if one_label else labels)]
+    labels = [NO_OBJECT] if background else [*map(clean_label, [labels] if one_label else labels)]
     stack_of_grey = getattr(images, "ndim", None) == 3 and len(images) == len(labels) > 1
     if is_one_image(images) and not stack_of_grey:
         images = [images]
     elif not isinstance(images, Sequence):
         images = list(images)
-    labels = labels * len(images) if one_label else labels
-    given = None if names is None else [names] if isinstance(names, str) else list(names)
-    for noun, values in (("label", labels), ("name", given)):
-        if values is not None and len(values) != len(images):
-            raise HmaxError(
-                f"Got {counted(len(values), noun)} for {counted(len(images), 'image')}; "
-                "give one for each."
-            )
+    labels = _one_each(labels * len(images) if one_label else labels, "label", len(images))
+    given, edges = _one_each(names, "name", len(images)), _boxes(boxes, len(images))
 
     def lesson(index: int) -> Lesson:
         image = images[index]
         name = _name(image, index) if given is None else str(given[index])
-        return Lesson(image, labels[index], valid_text(name))
+        return Lesson(image, labels[index], valid_text(name), edges[index])
 
     return OnDemand(len(images), lesson)
 
 
+def lesson_of(source: Source, background: bool = False) -> Lesson:
+    """The lesson of an image in a folder or a list."""
+    label = NO_OBJECT if background or source.background else source.label
+    if label is None:
+        raise HmaxError(
+            f"'{source.path}' has no label; give one, or put each object's images "
+            "in a subfolder with its name."
+        )
+    row = source.row if source.box else ""
+    return Lesson(source.path, label, valid_text(_name(source.path, 0)), source.box, row=row)
+
+
+def stored_lesson(store: Store, example: Example) -> Lesson:
+    """The lesson that teaches a stored example again, from its copy."""
+    copy = Copy(store.image(example.id), tuple(store.fingerprints(example.id)))
+    return Lesson(copy.data, example.label, example.name, example.box, copy)
+
+
+def _one_each(values: Iterable[Any] | None, noun: str, count: int) -> Any:
+    if values is None:
+        return None
+    given = [values] if isinstance(values, str) else list(values)
+    if len(given) != count:
+        raise HmaxError(
+            f"Got {counted(len(given), noun)} for {counted(count, 'image')}; give one for each."
+        )
+    return given
+
+
+def _boxes(boxes: Any, count: int) -> list[Edges | None]:
+    """One box for all the images, or a box or None for each."""
+    if boxes is None:
+        return [None] * count
+    if isinstance(boxes, Iterable) and not hasattr(boxes, "left"):
+        boxes = list(boxes)
+        if not any(isinstance(one, Real | str) for one in boxes):
+            return [
+                one if one is None else clean_box(one) for one in _one_each(boxes, "box", count)
+            ]
+    return [clean_box(boxes)] * count
+
+
 def named_error(lesson: Lesson, error: ImageError) -> ImageError:
-    """The error of a lesson, starting with the name of its image."""
+    """The error of a lesson, starting with any row that gave its box and the name of its image."""
     starts = (f"{lesson.name}: ", f"{_name(lesson.image, 0)}: ")
-    return (
-        error if valid_text(str(error)).startswith(starts) else ImageError(starts[0] + str(error))
-    )
+    if not valid_text(str(error)).startswith(starts):
+        error = ImageError(starts[0] + str(error))
+    return ImageError(f"{lesson.row}: {error}") if lesson.row else error
 
 
 def _name(image: Any, index: int) -> str:

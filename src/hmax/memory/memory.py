@@ -6,7 +6,7 @@ Whatever needs Numba is imported on first use, so that listing and renaming star
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import cached_property, partial
 from pathlib import Path
@@ -17,7 +17,7 @@ from hmax.base.errors import HmaxError, ImageError
 from hmax.base.parallel import thread_count
 from hmax.base.progress import Progress
 from hmax.base.text import valid_text
-from hmax.images.labels import clean_label
+from hmax.images.labels import NO_OBJECT, clean_label
 from hmax.memory.results import Box, Example, LabelTaken, Object, Result, Taught
 from hmax.memory.settings import Request, Settings
 from hmax.memory.store import Store
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from hmax.association.readout import Query
     from hmax.images.decode import ImageLike
     from hmax.memory.explaining import Explanation
-    from hmax.memory.locating import Locating
+    from hmax.memory.lessons import Lesson
     from hmax.memory.recall import Recall
 
 
@@ -71,13 +71,7 @@ class Memory:
     def _recall(self) -> Recall:
         from hmax.memory.recall import Recall
 
-        return Recall(self._store, self._request, self._workers[0])
-
-    @cached_property
-    def _locating(self) -> Locating:
-        from hmax.memory.locating import Locating
-
-        return Locating(self._recall, self._workers[0])
+        return Recall(self._store, self._request)
 
     @property
     def settings(self) -> Settings:
@@ -88,12 +82,15 @@ class Memory:
     @property
     def decode_edge(self) -> int | None:
         """The short edge past which more pixels add nothing, or None if every pixel counts."""
-        return self._recall.eye().decode_edge
+        from hmax.memory.predict import PARTS_EDGE
+
+        eye = self._recall.eye()
+        return eye.decode_edge if eye.parts is None else PARTS_EDGE
 
     @property
     def n_objects(self) -> int:
         """The number of labels."""
-        return self._store.rows("SELECT count(*) FROM labels")[0][0]
+        return self._store.count_objects()
 
     def create(self) -> None:
         """Make the file now. Otherwise it appears with the first image taught, or on closing."""
@@ -105,6 +102,8 @@ class Memory:
         labels: str | Iterable[str] | None = None,
         *,
         names: Iterable[str] | None = None,
+        boxes: Any = None,
+        background: bool = False,
         progress: Progress | None = None,
     ) -> Taught:
         """Add images under one label, or one label each; or a folder or a CSV list of them.
@@ -112,16 +111,27 @@ class Memory:
         An image that its label has already adds nothing. In a list, one that cannot be read goes
         to the result's `errors` and the others are taught; given alone, it raises `ImageError`.
         `names` stand for the images in answers.
+
+        `boxes` say where the object is, as (left, top, right, bottom) in pixels: one box for all
+        the images, or a box or None for each. With `background`, the images show no object and
+        take no label.
         """
         from hmax.memory.lessons import is_one_image, lessons_of
+
+        self._to_create = False
+        lessons = lessons_of(images, labels, names, boxes, background)
+        taught = self.teach_lessons(lessons, progress)
+        if taught.errors and len(lessons) == 1 and is_one_image(images):
+            raise taught.errors[0]
+        return taught
+
+    def teach_lessons(self, lessons: Sequence[Lesson], progress: Progress | None = None) -> Taught:
+        """As `teach`, for images that are paired with their labels and boxes already."""
         from hmax.memory.teaching import Teaching
 
         self._to_create = False
-        lessons = lessons_of(images, labels, names)
         taught = Teaching(self._recall, *self._workers).run(lessons, progress)
         self._taught |= taught.added + taught.repeated > 0
-        if taught.errors and len(lessons) == 1 and is_one_image(images):
-            raise taught.errors[0]
         return taught
 
     def recognize(
@@ -131,18 +141,21 @@ class Memory:
         top: int = 3,
         threshold: float | None = None,
         exhaustive: bool = False,
+        locate: bool = False,
     ) -> Any:
         """The `Result` for an image, or a list of them for a list. A bad image raises `ImageError`.
 
-        The label is None if the score is under `threshold`, which by default is set from the
-        taught examples. `exhaustive` compares with every example in place of a short list.
+        The label is None if the score is under `threshold`. `exhaustive` compares the whole image
+        with every example, and takes no short cut. With `locate` each result is a `Scene`,
+        which adds the boxes of taught objects.
         """
         from hmax.memory.lessons import is_one_image
 
         single = is_one_image(images)
         batch: Any = [images] if single else images
         results = []
-        for result in self.stream(batch, top=top, threshold=threshold, exhaustive=exhaustive):
+        choices = {"top": top, "threshold": threshold, "exhaustive": exhaustive, "locate": locate}
+        for result in self.stream(batch, **choices):  # type: ignore[arg-type]
             if isinstance(result, ImageError):
                 raise result
             results.append(result)
@@ -155,27 +168,32 @@ class Memory:
         top: int = 3,
         threshold: float | None = None,
         exhaustive: bool = False,
-    ) -> Iterator[Result | ImageError]:
+        locate: bool = False,
+    ) -> Iterator[Any]:
         """As `recognize`, but yield results as they come, and a bad image's error in its place."""
-        from hmax.memory.answering import Answering
+        from hmax.memory.predict import Question, stream
 
         with self._store.reading():
             if not self._store.exists:
                 self._to_create = False
                 raise self._missing()
-        return Answering(self._recall, top, threshold, exhaustive).stream(images, *self._workers)
+        question = Question(top, threshold, exhaustive, locate)
+        return stream(self._recall, images, question, *self._workers)
 
     def vectors(self, image: ImageLike) -> Query:
-        """The first half of `recognize`: an image's "features", and any cues, by name."""
-        from hmax.memory.answering import query_of
+        """The first half of `recognize`: an image's "features" and any cues, by name.
 
-        return query_of(self._recall.eye(), image)
+        In a memory with parts, the decoded image is there too, as "pixels".
+        """
+        from hmax.memory.predict import vectors_of
+
+        return vectors_of(self._recall, image)
 
     def match(self, vectors: Query, **options: Any) -> Result:
-        """As `recognize`, for an image's `vectors`. With no image there is no second look."""
-        from hmax.memory.answering import Answering
+        """As `recognize`, for an image's `vectors`. Without "pixels", the features decide alone."""
+        from hmax.memory.predict import Question, from_vectors
 
-        return Answering(self._recall, **options).match(vectors)
+        return from_vectors(self._recall, vectors, Question(**options))
 
     def activity(self, image: ImageLike) -> Activity:
         """What fires for one image: the C2 units, the hash tables' buckets, and the winner."""
@@ -183,7 +201,7 @@ class Memory:
 
         with self._store.reading():
             query, readout = self.vectors(image), self._recall.readout()
-            result = self.match(query, top=1)
+            result = self.match(query)
             columns = readout.activity(query) if readout else []
         return Activity(query["features"], columns, result.label, result.searched)
 
@@ -194,8 +212,11 @@ class Memory:
         return explain(self._recall, image)
 
     def locate(self, image: ImageLike, *, threshold: float | None = None) -> list[Box]:
-        """The taught objects in a larger scene that score `threshold` (0.5) or more, best first."""
-        return self._locating(image, threshold)
+        """The taught objects in a larger scene that score `threshold` or more, best first."""
+        from hmax.memory.predict import Question, predict
+
+        question = Question(1, threshold, locate=True)
+        return predict(self._recall, image, question).boxes
 
     def objects(self, search: str = "", offset: int = 0, limit: int | None = None) -> list[Object]:
         """The taught labels in order, or a page of those that contain `search`."""
@@ -203,15 +224,20 @@ class Memory:
 
     def examples(self, label: str | None = None) -> list[Example]:
         """The examples of one label, or all of them, in the order taught."""
-        return self._store.examples(None if label is None else clean_label(label))
+        found = self._store.examples(None if label is None else clean_label(label))
+        return [example for example in found if example.label != NO_OBJECT]
+
+    def backgrounds(self) -> list[Example]:
+        """The images that were taught as showing no object, in the order taught."""
+        return self._store.backgrounds()
 
     def image(self, example_id: int) -> bytes:
         """The copy of an example's image, as a PNG or JPEG file."""
         return self._store.image(example_id)
 
-    def remove(self, example_id: int) -> None:
-        """Erase one example, and its label if that has no other."""
-        self._erase(lambda: [self._store.example(example_id)])
+    def remove(self, example_id: int, *more: int) -> None:
+        """Erase examples or backgrounds by id, and any label that is left with none."""
+        self._erase(lambda: [self._store.example(one) for one in (example_id, *more)])
 
     def forget(self, label: str) -> int:
         """Erase a label with its images and features, and return how many examples it had."""
@@ -221,14 +247,14 @@ class Memory:
         """Give a label another name. Only with `merge` may that be the name of another label."""
         old, new, store = clean_label(old), clean_label(new), self._store
         store.owner(old)
-        store.verify()
+        self._migrate()
         with store.writing():
             source, target = store.owner(old), store.label_id(new)
             if target in (None, source):
                 store.rename(source, new)
             elif merge:
                 with self._recall.removing(relabels=True):
-                    store.merge(source, store.owner(new))
+                    self._regroup(store.merge(source, store.owner(new)))
             else:
                 raise LabelTaken(
                     f"The label {new!r} exists already; choose another name, "
@@ -272,14 +298,13 @@ class Memory:
                 self.create()
             elif self._taught:
                 self._recall.save()
-            if "_recall" in vars(self):
-                self._recall.keepsakes.save()
         finally:
             self._release()
 
     def __len__(self) -> int:
-        """The number of examples."""
-        return self._store.count()
+        """The number of examples, without the backgrounds."""
+        with self._store.reading():
+            return self._store.count() - len(self.backgrounds())
 
     def __enter__(self) -> Self:
         return self
@@ -304,16 +329,28 @@ class Memory:
         self._drop()
 
     def _drop(self) -> None:
-        for derived in ("_recall", "_locating"):
-            vars(self).pop(derived, None)
+        vars(self).pop("_recall", None)
 
     def _erase(self, find: Callable[[], list[Example]]) -> int:
         find()
-        self._store.verify()
+        self._migrate()
         with self._recall.removing():
             doomed = find()
-            self._store.delete([example.id for example in doomed])
+            self._regroup(self._store.delete([example.id for example in doomed]))
         return len(doomed)
+
+    def _migrate(self) -> None:
+        """Check the file and bring it to the present format, as every first write does."""
+        self._store.verify()
+        if self._store.outdated():
+            from hmax.memory.migration import migrate
+
+            migrate(self._recall, self._workers[0])
+
+    def _regroup(self, gone: list[tuple[int, bytes]]) -> None:
+        from hmax.memory.room_discovery import regroup
+
+        regroup(self._recall, self._workers[0], gone)
 
     def _missing(self) -> HmaxError:
         return HmaxError(f"There is no memory at {str(self.path)!r}; teach something to make one.")

@@ -8,8 +8,7 @@ from pathlib import Path
 from hmax.base.errors import HmaxError
 from hmax.base.progress import Progress
 from hmax.base.sequences import OnDemand
-from hmax.memory.copies import Copy
-from hmax.memory.lessons import Lesson
+from hmax.memory.lessons import stored_lesson
 from hmax.memory.recall import Recall
 from hmax.memory.settings import Request, Settings
 from hmax.memory.shelf import Shelf
@@ -53,12 +52,7 @@ def rebuild(
     with store.reading():
         examples, before = store.examples(), _state(store)
     target_before = _state(target) if target is not store else before
-
-    def lesson(index: int) -> Lesson:
-        example = examples[index]
-        copy = Copy(store.image(example.id), tuple(store.fingerprints(example.id)))
-        return Lesson(copy.data, example.label, example.name, copy)
-
+    lessons = OnDemand(len(examples), lambda index: stored_lesson(store, examples[index]))
     try:
         scratch = tempfile.TemporaryDirectory(prefix=".hmax-", dir=target.path.parent)
     except OSError as error:
@@ -66,7 +60,7 @@ def rebuild(
     with scratch as folder, closing(Store(Path(folder, "rebuilt.hmax"))) as draft:
         recall = Recall(draft, request)
         recall.create()
-        taught = Teaching(recall, *workers).run(OnDemand(len(examples), lesson), progress)
+        taught = Teaching(recall, *workers).run(lessons, progress)
         if taught.errors:
             raise HmaxError(f"Nothing was changed, as the new model fails on {taught.errors[0]}")
         recall.save()

@@ -7,7 +7,8 @@ behind a removal, which rewrites it in the same transaction.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,13 +20,12 @@ from hmax.association.readouts import make_readout
 from hmax.base.errors import HmaxError
 from hmax.memory.database import Damaged
 from hmax.memory.eye import Eye
-from hmax.memory.keepsakes import Keepsakes
+from hmax.memory.imprint import Imprint
+from hmax.memory.rooms import Rooms
 from hmax.memory.settings import Request, Settings
 from hmax.memory.shelf import Shelf
-from hmax.memory.store import Store
-
-if TYPE_CHECKING:
-    from hmax.memory.rehearsal import Rehearsal
+from hmax.memory.store import ScratchStore, Store
+from hmax.memory.taught_parts import TaughtParts
 
 #: Raise this when any read-out's state changes its meaning; older caches are then ignored.
 CACHE_VERSION = 3
@@ -41,16 +41,24 @@ class _Marks(NamedTuple):
 
 
 class Recall:
-    """The eye and the read-out of one open memory. The store's transactions guard them."""
+    """The eye, the read-out and the parts of one open memory, guarded by its transactions."""
 
-    def __init__(self, store: Store, request: Request, n_jobs: int | None = None) -> None:
-        self.store, self.keepsakes = store, Keepsakes(store, CACHE_VERSION)
-        self._request, self._n_jobs = request, n_jobs
+    def __init__(self, store: Store, request: Request) -> None:
+        self.store, self.request = store, request
+        #: Things that others derive from one `version`, by name.
+        self.derived: dict[str, tuple[object, Any]] = {}
         self._eye: Eye | None = None
         self._readout: Readout | None = None
         self._marks = _Marks()
-        self._rehearsal: Rehearsal | None = None
+        self._parts: tuple[_Marks, TaughtParts | None] = _Marks(), None
         self._projection: tuple[str | None, Projection | None] = None, None
+
+    @classmethod
+    def scratch(cls, eye: Eye) -> "Recall":
+        """An empty memory that lives in this process alone, and keeps this eye for good."""
+        recall = cls(ScratchStore(), Request())
+        replace(eye, sampled_from=None).write(recall.store)
+        return recall
 
     def eye(self) -> Eye:
         """The file's present eye, or the one that it will be made with."""
@@ -58,9 +66,9 @@ class Recall:
             if self._eye is None or self._eye.mark != self.store.fact("model"):
                 settings = Settings.read(self.store)
                 if settings is None:
-                    self._eye = Eye.new(self._request)
+                    self._eye = Eye.new(self.request)
                 else:
-                    self._eye = Eye.read(self.store, settings, self._request)
+                    self._eye = Eye.read(self.store, settings, self.request)
             return self._eye
 
     def create(self) -> None:
@@ -73,6 +81,10 @@ class Recall:
     def drop(self) -> None:
         """Free the read-out's memory."""
         self._readout, self._marks = None, _Marks()
+
+    def version(self) -> object:
+        """A value that changes whenever an answer could."""
+        return self._read_marks()._replace(cache=None)
 
     def projection(self) -> Projection | None:
         """What makes features compact, once the memory has moved to compact features."""
@@ -96,18 +108,34 @@ class Recall:
             self._readout, self._marks = self._caught_up(readout), marks
         return self._readout
 
-    def rehearsal(self) -> "Rehearsal | None":
-        """What a second look and locating work from, if the eye allows them."""
-        from hmax.memory.rehearsal import Rehearsal
+    def parts(self) -> TaughtParts | None:
+        """The parts of everything committed, or None unless every example has them."""
+        with self.store.reading():
+            marks, (seen, parts) = self._read_marks()._replace(cache=None), self._parts
+            if marks != seen:
+                kept = [parts] if parts and marks[:2] == seen[:2] else []
+                self._parts, parts, dictionary = (_Marks(), None), None, self.eye().parts
+                if dictionary is not None and not self.store.outdated():
+                    parts = TaughtParts.read(self.store, dictionary, self.examples(), kept)
+                self._parts = marks, parts
+            return parts
 
-        if self._rehearsal is None or self._rehearsal.eye is not self.eye():
-            self._rehearsal = Rehearsal.of(self.store, self.keepsakes, self.eye(), self._n_jobs)
-        return self._rehearsal
+    def rooms(self) -> Rooms:
+        """The rooms as they are now."""
+        return Rooms.read(self.store) if self.eye().parts is not None else Rooms()
 
     def keep(self, example_id: int, vectors: Query) -> None:
         """Store an example's vectors as they are."""
         packed = {name: pack(vector).astype("<i2").tobytes() for name, vector in vectors.items()}
         self.store.set_vectors(example_id, packed)
+
+    def keep_imprint(self, example_id: int, imprint: Imprint) -> None:
+        """Store an example's foreground and parts, and what tells its room."""
+        signature = None if imprint.signature is None else imprint.signature.tobytes()
+        view = imprint.aspect, signature, imprint.room, imprint.isolated is not None, not signature
+        with self.store.writing() as connection:
+            self.store.set_vectors(example_id, imprint.vectors(self.projection() is not None))
+            connection.execute("REPLACE INTO views VALUES (?, ?, ?, ?, ?, ?)", (example_id, *view))
 
     def examples(self) -> Examples:
         """Everything committed."""
@@ -144,11 +172,10 @@ class Recall:
         """A transaction in which examples go, and with them what was derived from them."""
         with self.store.writing():
             try:
-                able = self._can_compute()
+                able = self.can_compute()
                 if able and not relabels:
                     self.readout()
                 yield
-                self.keepsakes.erase()
                 if relabels or not able:
                     self.drop()
                     self._write_cache()
@@ -159,7 +186,7 @@ class Recall:
                 self.drop()
                 raise
 
-    def _can_compute(self) -> bool:
+    def can_compute(self) -> bool:
         """False if the memory needs a function or a scheme that it was opened without."""
         try:
             self.eye()

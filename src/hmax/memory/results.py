@@ -1,8 +1,14 @@
 """What a memory's methods return."""
 
-from typing import NamedTuple
+from collections import Counter
+from typing import TYPE_CHECKING, NamedTuple
 
 from hmax.base.errors import HmaxError, ImageError
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+    from hmax.images.decode import ImageLike
 
 
 class NotFound(HmaxError):
@@ -39,6 +45,17 @@ class Match(NamedTuple):
     example_id: int
 
 
+class Box(NamedTuple):
+    """A taught object found in a scene, its score from 0 to 1, and its box in pixels."""
+
+    label: str
+    score: float
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+
 class Result(NamedTuple):
     """The answer for one image. `label` is None when nothing taught fits.
 
@@ -51,15 +68,25 @@ class Result(NamedTuple):
     searched: int
 
 
-class Box(NamedTuple):
-    """A taught object found in a scene, its score from 0 to 1, and its box in pixels."""
+class Scene(NamedTuple):
+    """An image's `Result`, and the `boxes` of the objects found within it, best first."""
 
-    label: str
+    label: str | None
     score: float
-    left: int
-    top: int
-    right: int
-    bottom: int
+    matches: list[Match]
+    searched: int
+    boxes: list[Box]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """How many boxes each label has, most first."""
+        return dict(Counter(box.label for box in self.boxes).most_common())
+
+    def draw(self, image: "ImageLike") -> "Image":
+        """The image that was asked about, as a Pillow image with the boxes drawn on it."""
+        from hmax.images.drawing import with_boxes
+
+        return with_boxes(image, self.boxes)
 
 
 class Object(NamedTuple):
@@ -71,8 +98,9 @@ class Object(NamedTuple):
 
 
 class Example(NamedTuple):
-    """One taught image."""
+    """One taught image, and any box in pixels of the memory's copy. A background's label is ""."""
 
     id: int
     label: str
     name: str
+    box: tuple[int, int, int, int] | None = None

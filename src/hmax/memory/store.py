@@ -2,18 +2,22 @@
 
 import json
 import secrets
+import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from zlib import crc32
 
-from hmax.memory.database import TABLES, Damaged, Database
+from hmax.images.labels import NO_OBJECT
+from hmax.memory.database import FORMAT, TABLES, Damaged, Database, add_tables
 from hmax.memory.results import Example, NotFound, Object
 
-_OF_AN_EXAMPLE = ("fingerprints", "images", "vectors")
-_WITH_BLOBS = ("images", "vectors", "chunks")
+_OF_AN_EXAMPLE = ("fingerprints", "images", "vectors", "boxes", "views", "rooms")
+_WITH_BLOBS = ("images", "vectors", "chunks", "rooms")
 _EXAMPLES = "SELECT e.id, l.name, e.name FROM examples e JOIN labels l ON l.id = e.label"
+_BOXED = _EXAMPLES.replace(" FROM", ", b.left, b.top, b.right, b.bottom FROM")
+_BOXED += " LEFT JOIN boxes b ON b.example = e.id"
 
 
 class Store(Database):
@@ -47,20 +51,44 @@ class Store(Database):
             self.set_fact(name, secrets.token_hex(8))
 
     def count(self) -> int:
-        """The number of examples."""
+        """The number of examples, backgrounds included."""
         return self.rows("SELECT count(*) FROM examples")[0][0]
+
+    def count_objects(self) -> int:
+        """The number of labels that name an object."""
+        return self.rows("SELECT count(*) FROM labels WHERE name != ?", NO_OBJECT)[0][0]
+
+    def lacking_parts(self, limit: int) -> list[int]:
+        """The ids of the first examples that have not been imprinted."""
+        with self.reading():
+            if self.count() == self.rows("SELECT count(*) FROM views")[0][0]:
+                return []
+            sql = "SELECT id FROM examples WHERE id NOT IN (SELECT example FROM views) LIMIT ?"
+            return [example for (example,) in self.rows(sql, limit)]
+
+    def outdated(self) -> bool:
+        """Whether the file has an earlier format, or its migration was cut short."""
+        with self.reading():
+            return self.format() < FORMAT or bool(
+                self.fact("parts arrays") and self.lacking_parts(1)
+            )
+
+    def format(self) -> int:
+        """The file's format."""
+        return self.rows("PRAGMA user_version")[0][0]
 
     def objects(self, search: str = "", offset: int = 0, limit: int | None = None) -> list[Object]:
         """The labels that contain `search` in any letter case, by name."""
         with self.reading() as connection:
             if search:
                 connection.create_function("casefold", 1, str.casefold, deterministic=True)
-            where = "instr(casefold(name), :search)" if search else "1"
+            where = "instr(casefold(name), :search)" if search else "name != :none"
             found = connection.execute(
                 "SELECT name, (SELECT count(*) FROM examples WHERE label = labels.id),"
                 " (SELECT min(id) FROM examples WHERE label = labels.id)"
                 f" FROM labels WHERE {where} ORDER BY name LIMIT :limit OFFSET :offset",
                 {
+                    "none": NO_OBJECT,
                     "search": search.casefold(),
                     "limit": -1 if limit is None else min(limit, 2**62),
                     "offset": min(offset, 2**62),
@@ -87,19 +115,30 @@ class Store(Database):
         return f"did you mean {names[close[0]]!r}?" if close else "`hmax list` shows those it has."
 
     def examples(self, label: str | None = None) -> list[Example]:
-        """The examples of one label or of all, in the order taught."""
-        if label is None:
-            return [Example(*row) for row in self.rows(f"{_EXAMPLES} ORDER BY e.id")]
+        """The examples of one label, or all with the backgrounds, in the order taught."""
         with self.reading():
-            found = self.rows(f"{_EXAMPLES} WHERE l.id = ? ORDER BY e.id", self.owner(label))
-        return [Example(*row) for row in found]
+            return (
+                self._examples("1")
+                if label is None
+                else self._examples("l.id = ?", self.owner(label))
+            )
+
+    def backgrounds(self) -> list[Example]:
+        """The examples that show no object."""
+        return self._examples("l.name = ?", NO_OBJECT)
+
+    def _examples(self, where: str, *parameters: Any) -> list[Example]:
+        with self.reading():
+            select = _EXAMPLES if self.format() == 1 else _BOXED
+            found = self.rows(f"{select} WHERE {where} ORDER BY e.id", *parameters)
+        return [Example._make((*row[:3], row[3:] if any(row[3:]) else None)) for row in found]
 
     def example(self, example_id: int) -> Example:
         """One example."""
-        found = 0 < example_id < 2**63 and self.rows(f"{_EXAMPLES} WHERE e.id = ?", int(example_id))
+        found = 0 < example_id < 2**63 and self._examples("e.id = ?", int(example_id))
         if not found:
             raise NotFound(f"The memory has no example {example_id}; it may have been removed.")
-        return Example(*found[0])
+        return found[0]
 
     def labels_of(self, digests: Iterable[bytes]) -> set[str]:
         """The labels under which an image with any of these fingerprints is taught."""
@@ -145,7 +184,15 @@ class Store(Database):
         except (LookupError, TypeError, ValueError) as error:
             raise Damaged(self.path, "its parts do not fit together") from error
 
-    def add(self, label: str, name: str, key: int, digests: Iterable[bytes], image: bytes) -> int:
+    def add(
+        self,
+        label: str,
+        name: str,
+        key: int,
+        digests: Iterable[bytes],
+        image: bytes,
+        box: Sequence[int] | None,
+    ) -> int:
         """Add an example, as yet without vectors, and return its id."""
         with self.writing() as connection:
             run = connection.execute
@@ -157,6 +204,8 @@ class Store(Database):
             run("INSERT INTO images VALUES (?, ?, ?)", (added, crc32(image), image))
             for digest in set(digests):
                 run("INSERT INTO fingerprints VALUES (?, ?)", (added, digest))
+            if box is not None:
+                run("INSERT INTO boxes VALUES (?, ?, ?, ?, ?)", (added, *box))
             return added
 
     def set_vectors(self, example_id: int, vectors: Mapping[str, bytes]) -> None:
@@ -167,23 +216,29 @@ class Store(Database):
                 [(example_id, name, crc32(data), data) for name, data in vectors.items()],
             )
 
-    def delete(self, example_ids: Sequence[int]) -> None:
-        """Erase examples, and any label that is left without one."""
+    def delete(self, example_ids: Sequence[int]) -> list[tuple[int, bytes]]:
+        """Erase examples, and any label that is left without one.
+
+        Returns the aspects and signatures of those that may have shown a room.
+        """
         ids = [(int(example_id),) for example_id in example_ids]
         with self.writing() as connection:
+            sql = "SELECT aspect, signature FROM views WHERE example = ? AND signature NOT NULL"
+            gone = [row for one in ids for row in self.rows(sql, *one)]
             for table in _OF_AN_EXAMPLE:
                 connection.executemany(f"DELETE FROM {table} WHERE example = ?", ids)
             connection.executemany("DELETE FROM examples WHERE id = ?", ids)
             connection.execute("DELETE FROM labels WHERE id NOT IN (SELECT label FROM examples)")
             self.mark("revision")
+        return gone
 
     def rename(self, old: int, name: str) -> None:
         """Give a label a name that no other has."""
         with self.writing() as connection:
             connection.execute("UPDATE labels SET name = ? WHERE id = ?", (name, old))
 
-    def merge(self, old: int, new: int) -> None:
-        """Move one label's examples to another, but for the images that it has already."""
+    def merge(self, old: int, new: int) -> list[tuple[int, bytes]]:
+        """Move one label's examples to another, and `delete` the images that it has already."""
         with self.writing() as connection:
             shared = self.rows(
                 "SELECT id FROM examples WHERE label = ?"
@@ -191,12 +246,15 @@ class Store(Database):
                 old,
                 new,
             )
+            of_old = "example IN (SELECT id FROM examples WHERE label = ?)"
+            connection.execute(f"UPDATE views SET grouped = 0 WHERE {of_old}", (old,))
             connection.execute("UPDATE examples SET label = ? WHERE label = ?", (new, old))
-            self.delete([example_id for (example_id,) in shared])
+            return self.delete([example_id for (example_id,) in shared])
 
     def replace_with(self, other: "Store") -> None:
         """Take over the contents of another file."""
         with self.writing() as connection, other.reading() as source:
+            add_tables(connection, self.format())
             for table in TABLES:
                 connection.execute(f"DELETE FROM {table}")
                 found = source.execute(f"SELECT * FROM {table}")
@@ -216,10 +274,39 @@ class Store(Database):
                 "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
             )
             whole = size[0][0] <= budget + 2**26
-            for scope in [""] if whole else [f"({t})" for t in TABLES if t not in _WITH_BLOBS]:
+            tables = TABLES.keys() & {
+                name for (name,) in self.rows("SELECT name FROM sqlite_master")
+            }
+            for scope in [""] if whole else [f"({t})" for t in tables.difference(_WITH_BLOBS)]:
                 if self.rows(f"PRAGMA quick_check{scope}") != [("ok",)]:
                     raise Damaged(self.path, "it fails SQLite's integrity check")
-            for table in _WITH_BLOBS if whole else ():
+            for table in tables.intersection(_WITH_BLOBS) if whole else ():
                 for row in connection.execute(f"SELECT crc, data FROM {table}"):
                     self.checked([row])
             self._verified = True
+
+
+class ScratchStore(Store):
+    """A memory that lives in this process alone: an empty one, or a copy of `source`."""
+
+    def __init__(self, source: Store | None = None) -> None:
+        super().__init__(source.path if source else Path("scratch"))
+        self._connection = sqlite3.connect(
+            ":memory:", isolation_level=None, check_same_thread=False
+        )
+        if source is None:
+            add_tables(self._connection, 0)
+        else:
+            with source.reading() as connection:
+                connection.backup(self._connection)
+        self.exists = self._verified = True
+
+    def _begin(self, writes: bool) -> sqlite3.Connection:
+        assert self._connection is not None
+        self._connection.execute("BEGIN")
+        return self._connection
+
+    def _disconnect(self) -> None:
+        """With no file to reopen, the connection stays, even across a fork, until it is closed."""
+        if self._closed:
+            super()._disconnect()

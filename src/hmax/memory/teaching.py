@@ -3,19 +3,27 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from hmax.association.readout import Query
 from hmax.base.blas import blas_threads
-from hmax.base.errors import ImageError
+from hmax.base.errors import ImageError, caught
+from hmax.base.parallel import ordered_map
 from hmax.base.progress import Progress
+from hmax.images.boxes import Edges
 from hmax.images.decode import decode
+from hmax.images.labels import NO_OBJECT
 from hmax.memory.copies import Copy, fingerprint, make_copy
 from hmax.memory.eye import Eye
+from hmax.memory.imprint import Imprint, imprint
 from hmax.memory.lessons import Lesson, named_error
+from hmax.memory.migration import migrate
 from hmax.memory.recall import Recall
 from hmax.memory.results import Conflict, Taught
+from hmax.memory.room_discovery import regroup
+from hmax.memory.rooms import Rooms
 from hmax.memory.upkeep import compact_if_large, resample_if_outgrown, settle
 
 _BATCH_SIZE = 256
@@ -30,6 +38,8 @@ class _Repeated(ImageError):
 class _Draft:
     lesson: Lesson
     copy: Copy | None = None
+    box: Edges | None = None
+    imprint: Imprint | None = None
 
 
 class Teaching:
@@ -46,6 +56,8 @@ class Teaching:
     def run(self, lessons: Sequence[Lesson], progress: Progress | None) -> Taught:
         """Teach the lessons, in order."""
         self._store.verify(budget=2**21 * len(lessons))
+        if self._store.outdated():
+            migrate(self._recall, self._workers[0])
         resample_if_outgrown(self._recall, lessons, *self._workers)
         eye = self._recall.eye()
         batch: list[tuple[_Draft, Query]] = []
@@ -65,6 +77,7 @@ class Teaching:
             if progress:
                 progress(done, len(lessons))
         if self._added or self._repeated:
+            regroup(self._recall, self._workers[0])
             compact_if_large(self._recall)
             settle(self._recall)
         return Taught(self._added, self._repeated, self._conflicts, self._errors)
@@ -72,24 +85,40 @@ class Teaching:
     def _look(
         self, eye: Eye, lessons: Sequence[Lesson]
     ) -> Iterator[tuple[_Draft, Query | ImageError]]:
-        drafts = map(_Draft, lessons)
-        if eye.model is not None:
-            yield from eye.look(drafts, self._prepare, *self._workers)
-            return
-        for draft in drafts:  # no dictionary could be sampled, since no image can be read
-            try:
-                eye.network.prepare(draft.lesson.pixels(eye.decode_edge))
-            except ImageError as error:
-                yield draft, error
+        drafts, prepare = map(_Draft, lessons), partial(self._prepare, eye, self._recall.rooms())
 
-    def _prepare(self, draft: _Draft, short_edge: int | None) -> np.ndarray:
+        def without_model(draft: _Draft) -> Query:
+            """Either the features are known, or no image could be read to sample a dictionary."""
+            pixels, features = prepare(draft, eye.decode_edge), draft.lesson.features
+            if features is None:
+                return {"features": eye.network.prepare(pixels)}
+            isolated = draft.imprint is not None and draft.imprint.isolated is not None
+            return eye.vectors(pixels) if isolated else {"features": features}
+
+        if eye.model is not None and not (lessons and lessons[0].features is not None):
+            return eye.look(drafts, prepare, *self._workers)
+        attempt = caught(without_model)
+        seen = ordered_map(lambda draft: (draft, attempt(draft)), drafts, self._workers[0])
+        return (pair for pair in seen if eye.model is not None or isinstance(pair[1], ImageError))
+
+    def _prepare(self, eye: Eye, rooms: Rooms, draft: _Draft, short_edge: int | None) -> np.ndarray:
+        """Give a draft its copy and its imprint, and return the pixels for its features."""
         lesson = draft.lesson
-        pixels = lesson.pixels(short_edge)
-        digest = fingerprint(pixels)
-        if lesson.label in self._store.labels_of([digest]):
-            raise _Repeated
-        draft.copy = lesson.copy or make_copy(lesson.image, pixels, digest, short_edge is None)
-        return decode(pixels, short_edge)
+        region = lesson.region(short_edge)
+        draft.box = region.box
+        if lesson.copy is None:
+            digest = fingerprint(*region)
+            if lesson.label in self._store.labels_of([digest]):
+                raise _Repeated
+            draft.copy, kept = make_copy(lesson.image, region, digest, short_edge is None)
+        else:
+            draft.copy, kept = lesson.copy, region.pixels
+        if eye.parts is not None:
+            copied = region._replace(pixels=kept)
+            draft.imprint = imprint(copied, eye.parts, rooms, lesson.label != NO_OBJECT)
+            if draft.imprint.isolated is not None:
+                return decode(draft.imprint.isolated, short_edge)
+        return decode(region.inside, short_edge)
 
     def _commit(self, eye: Eye, batch: list[tuple[_Draft, Query]]) -> Eye:
         """Add a batch that `eye` saw, and return that eye as the file now knows it."""
@@ -110,11 +139,15 @@ class Teaching:
         return eye
 
     def _seen_again(self, eye: Eye, drafts: list[_Draft]) -> Iterator[tuple[_Draft, Query]]:
-        def from_copy(draft: _Draft, short_edge: int | None) -> np.ndarray:
-            assert draft.copy is not None
-            return decode(draft.copy.data, short_edge)
-
-        for draft, vectors in eye.look(drafts, from_copy, *self._workers):
+        lessons = (
+            one.lesson._replace(image=one.copy.data, box=one.box, copy=one.copy)
+            for one in drafts
+            if one.copy
+        )
+        rooms = self._recall.rooms()
+        for draft, vectors in eye.look(
+            map(_Draft, lessons), partial(self._prepare, eye, rooms), *self._workers
+        ):
             if isinstance(vectors, ImageError):
                 self._errors.append(named_error(draft.lesson, vectors))
             else:
@@ -129,6 +162,8 @@ class Teaching:
             return
         self._conflicts += [Conflict(lesson.name, lesson.label, other) for other in sorted(others)]
         key = int.from_bytes(min(copy.digests)[-8:], "little", signed=True)
-        added = self._store.add(lesson.label, lesson.name, key, copy.digests, copy.data)
+        added = self._store.add(lesson.label, lesson.name, key, copy.digests, copy.data, draft.box)
         self._recall.keep(added, vectors)
+        if draft.imprint is not None:
+            self._recall.keep_imprint(added, draft.imprint)
         self._added += 1

@@ -1,20 +1,26 @@
 """What a memory does by itself as it grows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 
 import numpy as np
 
 from hmax.association.projection import Projection
+from hmax.association.readout import Query
 from hmax.association.readouts import can_be_compact
 from hmax.base.errors import ImageError, caught
 from hmax.base.parallel import ordered_map
 from hmax.base.sequences import OnDemand
+from hmax.cortex.parts.dictionary import KINDS
+from hmax.images.boxes import Region
 from hmax.images.decode import decode
+from hmax.images.labels import NO_OBJECT
 from hmax.memory.copies import fingerprint
 from hmax.memory.eye import Eye
-from hmax.memory.lessons import Lesson
+from hmax.memory.imprint import Imprint, imprint, strongest
+from hmax.memory.lessons import Lesson, stored_lesson
 from hmax.memory.recall import Recall
+from hmax.memory.rooms import Rooms
 from hmax.memory.shelf import Shelf
 
 #: A dictionary sampled from this many images is final.
@@ -38,27 +44,30 @@ def resample_if_outgrown(
     if store.count() + len(lessons) < needed:
         return
     with store.reading():
-        kept = [Lesson(store.image(one.id), one.label, one.name) for one in store.examples()]
+        kept = [stored_lesson(store, one) for one in store.examples()]
     offered = OnDemand(
         len(kept) + len(lessons), lambda i: kept[i] if i < len(kept) else lessons[i - len(kept)]
     )
     pool = _distinct(offered, eye, n_jobs)
     if len(pool) < needed:
         return
-    new = eye.sampled(
-        OnDemand(len(pool), lambda i: decode(offered[pool[i]].image, eye.decode_edge))
-    )
+    edge = eye.decode_edge
+    new = eye.sampled(OnDemand(len(pool), lambda i: _object_of(offered[pool[i]], edge)))
     with store.writing():
         if recall.eye().mark != eye.mark:  # another writer came first
             return
         new.write(store)
         Shelf(store, "cache").save({})
-        copies = ((one.id, store.image(one.id)) for one in store.examples())
-        seen = new.look(copies, lambda copy, edge: decode(copy[1], edge), n_jobs, device)
+        copies = ((one.id, stored_lesson(store, one)) for one in store.examples())
+        seen = new.look(copies, lambda copy, edge: _object_of(copy[1], edge), n_jobs, device)
         for (example_id, _), vectors in seen:
             if isinstance(vectors, ImageError):
                 raise vectors
             recall.keep(example_id, vectors)
+
+
+def _object_of(lesson: Lesson, short_edge: int | None) -> np.ndarray:
+    return decode(lesson.region(short_edge).inside if lesson.box else lesson.image, short_edge)
 
 
 def _distinct(lessons: Sequence[Lesson], eye: Eye, n_jobs: int | None) -> list[int]:
@@ -66,7 +75,7 @@ def _distinct(lessons: Sequence[Lesson], eye: Eye, n_jobs: int | None) -> list[i
     order = np.random.default_rng(eye.settings.seed).permutation(len(lessons)).tolist()
 
     def digest_of(lesson: Lesson) -> bytes:
-        pixels = lesson.pixels(eye.decode_edge)
+        pixels = lesson.region(eye.decode_edge).inside
         eye.network.prepare(pixels)
         return fingerprint(pixels)
 
@@ -98,9 +107,41 @@ def compact_if_large(recall: Recall) -> None:
         compact = chain.from_iterable(map(projection.apply, examples.batches()))
         for example_id, features in zip(examples.ids.tolist(), compact, strict=True):
             recall.keep(example_id, {"features": features})
+            if eye.parts is not None:
+                parts = {kind: next(store.vectors([example_id], kind)) for kind in KINDS}
+                store.set_vectors(example_id, strongest(parts))
         Shelf(store, "projection").save(projection.state())
         Shelf(store, "cache").save({})
         store.mark("vectors")
+
+
+def imprint_again(recall: Recall, rooms: Mapping[int, Rooms], n_jobs: int | None) -> None:
+    """Imprint stored examples, each knowing the `rooms` given for its id.
+
+    One that enters or leaves a room gets new features too. Call this inside a transaction.
+    """
+    store, eye, projection = recall.store, recall.eye(), recall.projection()
+
+    def see(job: tuple[int, Lesson, bool]) -> tuple[Imprint, Query | None]:
+        example_id, lesson, was_isolated = job
+        region = Region(decode(lesson.image), lesson.box)
+        assert eye.parts is not None
+        found = imprint(region, eye.parts, rooms[example_id], lesson.label != NO_OBJECT)
+        if found.isolated is None and not was_isolated:
+            return found, None
+        return found, eye.vectors(region.inside if found.isolated is None else found.isolated)
+
+    isolated = "SELECT 1 FROM views WHERE example = ? AND isolated"
+    jobs = (
+        (i, stored_lesson(store, store.example(i)), bool(store.rows(isolated, i))) for i in rooms
+    )
+    for example_id, (found, vectors) in zip(rooms, ordered_map(see, jobs, n_jobs), strict=True):
+        recall.keep_imprint(example_id, found)
+        if vectors is not None:
+            features = projection.apply(vectors["features"]) if projection else vectors["features"]
+            recall.keep(example_id, {**vectors, "features": features})
+            Shelf(store, "cache").save({})
+            store.mark("vectors")
 
 
 def settle(recall: Recall) -> None:

@@ -7,12 +7,13 @@ from fastapi import APIRouter, Query, Request, Response
 
 from hmax.base.errors import HmaxError
 from hmax.base.limits import MAX_UPLOAD_BYTES
+from hmax.images.boxes import SIDES, Edges, parse_box
 from hmax.images.formats import IMAGE_SUFFIXES
-from hmax.images.labels import clean_label
+from hmax.images.labels import NO_OBJECT, clean_label
 from hmax.memory.copies import suffix
 from hmax.memory.memory import Memory
 from hmax.web import schemas
-from hmax.web.uploads import described_body, read_upload
+from hmax.web.uploads import Upload, described_body, read_upload
 from hmax.web.workers import Workers
 
 # A label is never part of a route's path, where browsers would rewrite "a/b" and "..".
@@ -32,6 +33,7 @@ def object_routes(memory: Memory, workers: Workers) -> APIRouter:
             preset=memory.settings.preset,
             objects=memory.n_objects,
             examples=len(memory),
+            backgrounds=len(memory.backgrounds()),
             max_upload_bytes=MAX_UPLOAD_BYTES,
             image_suffixes=sorted(IMAGE_SUFFIXES),
         )
@@ -47,19 +49,41 @@ def object_routes(memory: Memory, workers: Workers) -> APIRouter:
         page = [schemas.Object.model_validate(one) for one in found[:limit]]
         return schemas.ObjectPage(objects=page, more=len(found) > limit)
 
-    @routes.post("/objects", openapi_extra=described_body(several=True))
-    async def teach(request: Request, label: str | None = None) -> schemas.Taught:
-        """Teach images under `label`, given in the query or the form. 422 if none can be read."""
-        upload = await read_upload(request)
-        if label is None and upload.label is None:
-            raise HmaxError("The request names no object; add ?label=NAME.")
-        label = clean_label(label or upload.label or "")
-        lesson = partial(memory.teach, upload.images, label, names=upload.names)
-        taught = await workers.teach(lesson)
+    async def lesson(upload: Upload, label: str | None, box: Edges | None) -> schemas.Taught:
+        choices = {"names": upload.names, "boxes": box, "background": label is None}
+        taught = await workers.teach(partial(memory.teach, upload.images, label, **choices))  # type: ignore[arg-type]
         if len(taught.errors) == len(upload.images):
             raise taught.errors[0]
-        errors = [str(error) for error in taught.errors]
-        return schemas.Taught.model_validate({**taught._asdict(), "label": label, "errors": errors})
+        fields = {"label": label or NO_OBJECT, "errors": [str(error) for error in taught.errors]}
+        return schemas.Taught.model_validate({**taught._asdict(), **fields})
+
+    @routes.post("/objects", openapi_extra=described_body("label", "box", *SIDES, several=True))
+    async def teach(
+        request: Request,
+        label: str | None = None,
+        box: Annotated[str | None, Query(description="left,top,right,bottom, in pixels.")] = None,
+    ) -> schemas.Taught:
+        """Teach images under `label`, and within any `box`. 422 if none can be read.
+
+        Both may be in the query or the form, and a box may also come as its four sides.
+        """
+        upload = await read_upload(request)
+        fields = {**upload.fields, **{k: v for k, v in request.query_params.items() if v}}
+        if label is None and "label" not in fields:
+            raise HmaxError("The request names no object; add ?label=NAME.")
+        sides = [fields.get(side, "") for side in SIDES]
+        edges = parse_box(fields["box"].split(",") if fields.get("box") else sides)
+        return await lesson(upload, clean_label(fields.get("label", "")), edges)
+
+    @routes.post("/backgrounds", openapi_extra=described_body(several=True))
+    async def teach_backgrounds(request: Request) -> schemas.Taught:
+        """Teach images that show no object. 422 if none can be read."""
+        return await lesson(await read_upload(request), None, None)
+
+    @routes.get("/backgrounds")
+    def list_backgrounds() -> list[schemas.Example]:
+        """The backgrounds. Their images are read and erased as those of examples are."""
+        return [schemas.Example.model_validate(one) for one in memory.backgrounds()]
 
     @routes.patch("/objects", status_code=204, responses={409: {"model": schemas.Problem}})
     def rename(label: Label, renaming: schemas.Renaming) -> None:

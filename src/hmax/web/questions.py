@@ -27,9 +27,7 @@ def question_routes(memory: Memory, workers: Workers) -> APIRouter:
         image = (await read_upload(request)).image
 
         def answer() -> Answer:
-            result = memory.recognize(image, **asked.model_dump(exclude={"locate"}))
-            boxes = memory.locate(image, threshold=asked.threshold) if asked.locate else None
-            return Answer.model_validate({**result._asdict(), "boxes": boxes})
+            return Answer.model_validate(memory.recognize(image, **asked.model_dump()))
 
         return await workers.recognize(answer)
 

@@ -20,6 +20,7 @@ class Summary(_Record):
     preset: str | None
     objects: int
     examples: int
+    backgrounds: int
     max_upload_bytes: int
     image_suffixes: list[str]
 
@@ -43,8 +44,9 @@ class Example(_Record):
     """One taught image."""
 
     id: int
-    label: str
+    label: str = Field(description="Empty for a background.")
     name: str
+    box: tuple[int, int, int, int] | None = Field(description="In pixels of the stored image.")
 
 
 class Renaming(BaseModel):
@@ -109,3 +111,4 @@ class Answer(_Record):
     matches: list[Match] = Field(description="Best first.")
     searched: int = Field(description="The examples compared in full.")
     boxes: list[Box] | None = Field(None, description="Null unless `locate` was asked for.")
+    counts: dict[str, int] | None = Field(None, description="How many boxes each label has.")

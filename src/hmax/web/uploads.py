@@ -1,5 +1,6 @@
 """Images in a request: its whole body, or the files of a form. Never a path on the server."""
 
+from collections.abc import Mapping
 from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
@@ -13,11 +14,11 @@ _LONGEST_NAME = 255
 
 
 class Upload(NamedTuple):
-    """The images of a request with their names, and the form's field `label` if it has one."""
+    """The images of a request with their names, and the text `fields` of any form."""
 
     images: list[bytes]
     names: list[str]
-    label: str | None = None
+    fields: Mapping[str, str] = {}
 
     @property
     def image(self) -> bytes:
@@ -38,20 +39,19 @@ async def read_upload(request: Request) -> Upload:
         if not files:
             raise HmaxError("The form holds no file; attach an image's bytes, not its path.")
         names = [PureWindowsPath(file.filename or "").name or "upload" for file in files]
-        label = form.get("label")
         return Upload(
             [await file.read() for file in files],
             [name[-_LONGEST_NAME:] for name in names],
-            label if isinstance(label, str) else None,
+            {name: value for name, value in form.items() if isinstance(value, str)},
         )
 
 
-def described_body(*, several: bool = False) -> dict[str, Any]:
+def described_body(*fields: str, several: bool = False) -> dict[str, Any]:
     """The OpenAPI description of what `read_upload` takes."""
     field = "files" if several else "file"
     properties = {field: {"type": "array", "items": _BYTES} if several else _BYTES}
     if several:
-        properties["label"] = {"type": "string"}
+        properties |= {name: {"type": "string"} for name in fields}
     form = {"type": "object", "required": [field], "properties": properties}
     content = {
         "multipart/form-data": {"schema": form},

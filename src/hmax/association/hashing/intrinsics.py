@@ -12,9 +12,17 @@ from hmax.base import simd
 BLOCK = 16
 #: The bits of one word of a code, and the words that `differing_bits` takes at once.
 WORD, RUN = 32, 8
+#: The bytes of a code of small integers, and how many such codes `code_distances` takes at once.
+CODE, ROWS = 32, 8
 
 _INT = ir.IntType(32)
 _WORDS = ir.VectorType(_INT, BLOCK)
+# Three rounds that add pairs of lanes turn eight vectors into the vector of their eight sums.
+_TRANSPOSING = (
+    ([0, 8, 1, 9, 4, 12, 5, 13], 2),
+    ([0, 1, 8, 9, 4, 5, 12, 13], 2),
+    ([0, 1, 2, 3, 8, 9, 10, 11], 4),
+)
 
 
 @intrinsic
@@ -83,3 +91,30 @@ def add_pair_products(typing: Any, sums: Any, many: Any, at: Any, one: Any, inde
         return builder.bitcast(total, sums.llvm)
 
     return sums(sums, many, types.intp, one, types.intp), emit
+
+
+@intrinsic
+def code_distances(typing: Any, codes: Any, row: Any, queries: Any, query: Any) -> Any:
+    """The squared distances from one of the int16 `queries` to `ROWS` int8 codes, from `row` on."""
+    totals = ir.VectorType(_INT, ROWS)
+    narrow, middle, wide = (ir.VectorType(ir.IntType(bits), 2 * ROWS) for bits in (8, 16, 32))
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def sum_of(a: Any, b: Any, lanes: list[int], offset: int) -> Any:
+            picks = totals(lanes), totals([lane + offset for lane in lanes])
+            return builder.add(*(builder.shuffle_vector(a, b, pick) for pick in picks))
+
+        first, own = (builder.mul(args[k], args[k].type(CODE)) for k in (1, 3))
+        theirs = simd.address(context, builder, codes, args[0], first, narrow)
+        ours, sums = simd.address(context, builder, queries, args[2], own, middle), []
+        for half in range(2 * ROWS):
+            code = builder.sext(builder.load(builder.gep(theirs, [_INT(half)]), align=1), middle)
+            gap = builder.sub(code, builder.load(builder.gep(ours, [_INT(half % 2)]), align=2))
+            squares = builder.mul(builder.sext(gap, wide), builder.sext(gap, wide))
+            sums.append(sum_of(squares, squares, list(range(0, 2 * ROWS, 2)), 1))
+        sums = list(map(builder.add, sums[::2], sums[1::2]))
+        for lanes, offset in _TRANSPOSING:
+            sums = [sum_of(a, b, lanes, offset) for a, b in zip(sums[::2], sums[1::2], strict=True)]
+        return builder.sitofp(sums[0], simd.Vector(ROWS).llvm)
+
+    return simd.Vector(ROWS)(codes, types.intp, queries, types.intp), emit

@@ -54,11 +54,13 @@ def nearest_centres(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     return nearest
 
 
-def bucket_centres(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """`count` centres from a few rounds of k-means on a sample."""
-    sample = points[sample_rows(len(points), 24 * count, rng)]
+def bucket_centres(
+    points: np.ndarray, count: int, rng: np.random.Generator, *, each: int = 24, rounds: int = 4
+) -> np.ndarray:
+    """`count` centres from some `rounds` of k-means, on a sample of `each` points a centre."""
+    sample = points[sample_rows(len(points), each * count, rng)]
     centres = sample[sample_rows(len(sample), count, rng)]
-    for _ in range(4):
+    for _ in range(rounds):
         nearest = nearest_centres(sample, centres)
         used, firsts, sizes = np.unique(np.sort(nearest), return_index=True, return_counts=True)
         centres[used] = np.add.reduceat(sample[np.argsort(nearest)], firsts) / sizes[:, None]

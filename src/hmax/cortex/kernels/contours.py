@@ -41,14 +41,14 @@ def whitened_patches(
         for _ in range(2 if level else 0):
             image = resample_and_transpose(image, first, weights)
         down = across = fields[level]
-        done += whiten_level(
+        done += _whiten_level(
             image, filters, down, across, c1_floor, whitening, patch_floor, out[done:]
         )
     return out
 
 
-@kernel
-def whiten_level(
+@subkernel
+def _whiten_level(
     image: np.ndarray,
     filters: np.ndarray,
     down: np.ndarray,

@@ -1,17 +1,17 @@
 """Teach and test each preset's read-out on repeated splits, as a memory would answer."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 
-from hmax.association.examples import Examples
-from hmax.association.readouts import make_readout
-from hmax.base.blas import blas_threads
 from hmax.base.output import check_output
+from hmax.base.parallel import ordered_map
 from hmax.base.progress import Progress, stage
 from hmax.cortex.model import Model
 from hmax.cortex.network import Network
@@ -23,7 +23,11 @@ from hmax.experiments.labelled import Labelled, by_class
 from hmax.experiments.workplace import Workplace
 from hmax.images.find import Source
 from hmax.memory.eye import Eye
+from hmax.memory.predict import Question, default_threshold, predict
+from hmax.memory.recall import Recall
+from hmax.memory.results import Match
 from hmax.memory.settings import Request
+from hmax.memory.teaching import Teaching
 
 _CURVE_SIZES = 1, 2, 4, 8, 15, 30, 60, 120
 
@@ -52,6 +56,7 @@ def evaluate(
     networks = {name: get_preset(name, **(parameters or {})).network for name in presets}
     for name in report.FILES if output else ():
         check_output(cast(Path, output) / name, [source.path for source in sources])
+    sources = [source for source in sources if not source.background]
     data = Labelled.read(sources, networks.values(), n_jobs)
     train = train or int(np.clip(np.median(data.counts) // 2, 1, 30))
     data = data.at_least(train + 1)
@@ -61,7 +66,7 @@ def evaluate(
     for number, (name, network) in enumerate(networks.items()):
         keywords = {"preset": name, "hashing": "none", "seed": seed, "dictionary": dictionary}
         eye = Eye.new(Request.of(**keywords, **(parameters or {})))
-        key = fingerprint("evaluate", keywords, network, data.paths, data.columns)
+        key = fingerprint("evaluate", keywords, network, data.paths, data.columns, data.boxes)
         trials = _Trials(eye, network, data, ranks, train, workplace, key)
         results[name] = trials.run(stage(progress, number, len(networks)))
     evaluation = Evaluation(data, train, results)
@@ -97,24 +102,43 @@ class _Trials:
         ranks = self.ranks[split]
         eye, rows, features = self._features(ranks, key, lambda i, n: progress(i, 2 * n))
         ranks, columns = ranks[rows], self.data.columns[rows]
-        tested = np.flatnonzero(ranks >= self.train)
+        tested, n_jobs = np.flatnonzero(ranks >= self.train), self.workplace.n_jobs
+        column_of = {label: column for column, label in enumerate(self.data.labels)}
 
-        def answer(taught: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-            readout = make_readout(eye.readout, eye.setup)
-            readout.update(Examples.of({"features": features[taught]}, columns[taught]))
-            with blas_threads(1):
-                answers = [readout.answer({"features": features[i]}, 1, True) for i in tested]
-            labels, scores = zip(*((one.labels[0], one.scores[0]) for one in answers), strict=True)
-            return np.array(labels), np.array(scores, float), float(readout.threshold)
+        def answers(recall: Recall, new: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+            """Teach some more images, and ask about all the tested ones."""
+            lessons = [
+                self.data.lesson(rows[i])._replace(features=features[i])
+                for i in np.flatnonzero(new)
+            ]
+            if errors := Teaching(recall, n_jobs, None).run(lessons, None).errors:
+                raise errors[0]
+            present = recall.eye()
 
-        curve = []
-        for size in (*(n for n in _CURVE_SIZES if n < self.train), self.train):
-            labels, scores, threshold = answer((ranks >= 0) & (ranks < size))
-            curve.append((size, float(by_class(columns[tested], labels).mean())))
+            def ask(i: int) -> Match:
+                known = present, {"features": features[i]}
+                return predict(recall, self.data.image(rows[i]), Question(1), known).result.matches[
+                    0
+                ]
+
+            best = list(ordered_map(ask, tested.tolist(), n_jobs))
+            labels, scores = [column_of[one.label] for one in best], [one.score for one in best]
+            return np.array(labels), np.array(scores), default_threshold(recall)
+
+        sizes = *(n for n in _CURVE_SIZES if n < self.train), self.train
+        curve, recall = [], Recall.scratch(eye)
+        with closing(recall.store):
+            for step, (before, size) in enumerate(pairwise((0, *sizes)), 1):
+                labels, scores, threshold = answers(recall, (ranks >= before) & (ranks < size))
+                curve.append((size, float(by_class(columns[tested], labels).mean())))
+                progress(len(sizes) + 1 + step, 2 * len(sizes) + 2)
         refused = scores < threshold
         rng = np.random.default_rng([eye.settings.seed, split])
-        known = rng.permutation(len(self.data.labels)) % 2 == 0
-        half, scores, threshold = answer((ranks >= 0) & (ranks < self.train) & known[columns])
+        known, recall = rng.permutation(len(self.data.labels)) % 2 == 0, Recall.scratch(eye)
+        with closing(recall.store):
+            half, scores, threshold = answers(
+                recall, (ranks >= 0) & (ranks < self.train) & known[columns]
+            )
         progress(1, 1)
         arrays = rows[tested], labels, refused, known, half, scores
         return Split(*(array.tolist() for array in arrays), threshold, curve)  # type: ignore[call-arg]
@@ -128,7 +152,7 @@ class _Trials:
         """
 
         def look(eye: Eye, rows: np.ndarray, key: str) -> np.ndarray:
-            paths = [self.data.paths[row] for row in rows]
+            paths = [self.data.image(row) for row in rows]
             return self.workplace.features(key, cast(Model, eye.model), paths, progress)
 
         if self.eye.model is None:

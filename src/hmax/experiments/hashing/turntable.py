@@ -60,7 +60,7 @@ def read_turntable(folder: Path) -> Turntable:
     """Find the views and lights below `folder`. Without images of other lights, simulate them."""
     views: dict[int, dict[int, Path]] = defaultdict(dict)
     tested, unused, seen = [], [], set()
-    for path, _ in find_images(folder, labelled=False).sources:
+    for path, *_ in find_images(folder, labelled=False).sources:
         named = ((test, name.fullmatch(path.stem)) for test, name in _NAMES.items())
         test, match = next(((test, match) for test, match in named if match), (VIEW, None))
         if match is None or path.stem in seen:  # ALOI's collections come as separate archives

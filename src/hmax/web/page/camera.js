@@ -2,7 +2,7 @@
 
 import { $ } from "./dom.js";
 
-const EDGE = 300; // the model looks at fewer pixels than this, except when it searches a scene
+const EDGE = 300; // more pixels help only with small objects, as in a scene
 const SCENE_EDGE = 480;
 const CAUSES = {
   NotAllowedError: "The camera is blocked. Allow it in the browser's address bar, then try again.",

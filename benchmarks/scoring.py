@@ -1,0 +1,252 @@
+"""Fit the weights of hmax/memory/scoring.py.
+
+    python benchmarks/scoring.py DATA [--only answers boxes] [--cache FILE]
+
+It opens the tuning half of the real photos, and of the other sets only the taught images.
+Memories of one label up to all are asked about their own objects, about others of their set,
+about other sets, and about frames of nothing.
+"""
+
+import argparse
+import pickle
+from collections import Counter
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from frames import frames_of_nothing
+from photo_sets import PHOTOS, SCENES, for_tuning, listed, overlap, scenes_of
+from PIL import Image
+from robustness import changes
+from room import by_label, frame, lesson, rooms
+from scenes import backgrounds, coil, scene
+from scipy.optimize import minimize
+from splits import split
+
+from hmax.base.parallel import ordered_map
+from hmax.cortex.parts.template import zoom_of
+from hmax.images.alter import relight
+from hmax.images.decode import decode
+from hmax.memory import scoring
+from hmax.memory.eye import Eye
+from hmax.memory.lessons import lessons_of
+from hmax.memory.locate import box_of, sightings
+from hmax.memory.part_search import PartSearch
+from hmax.memory.predict import PARTS_EDGE, Question, predict
+from hmax.memory.recall import Recall
+from hmax.memory.settings import Request
+from hmax.memory.teaching import Teaching
+
+EYE, RNG = Eye.new(Request()), np.random.default_rng(0)
+#: Sets of kinds of object: how many of a class's taught images are held out, and of how many.
+CLASSES = {"caltech101": (4, 30), "plankton": (8, 30), "omniglot": (1, 4)}
+SETS = (*PHOTOS, "shelves", "fridge", "coil100", *CLASSES)
+#: The labels of the smaller memories, and how many of each size are drawn.
+DRAWS = {1: 6, 2: 5, 5: 4, 15: 2}
+WEIGHTS = {"own": 1, "same set": 0.6, "other set": 0.35, "nothing": 0.3}
+
+
+def memory_of(rows):
+    recall = Recall.scratch(EYE)
+    images, labels, boxes = zip(*((*row, None)[:3] for row in rows), strict=True)
+    Teaching(recall, None, None).run(lessons_of(images, labels, None, boxes, False), None)
+    return recall
+
+
+def around(path, box):
+    left, top, right, bottom = np.maximum(
+        box + (box[2] - box[0]) // 10 * np.array([-1, -1, 1, 1]), 0
+    )
+    return decode(path)[top:bottom, left:right].copy()
+
+
+@cache
+def validation(data, name):
+    """The rows to teach, and the (pixels, vectors, label) to ask about."""
+    if name in PHOTOS:
+        taught = listed(data, name, "teach.csv")
+        asked = [row[:2] for row in listed(data, name, "test.csv") if for_tuning(row[0])]
+    elif name in SCENES:
+        taught, rows = listed(data, name, "teach.csv"), listed(data, name, "scenes.csv")
+        asked = [(around(path, box), label) for path, label, box in rows if for_tuning(path)]
+    elif name == "coil100":
+        (taught, views), change = coil(data, True), changes(data, RNG)
+        kinds = "Unchanged", "Turned 45°", "On another background, off centre, at 0.6×"
+        asked = [(change[kind](decode(path)), label) for kind in kinds for path, label in views]
+    else:
+        rows, (held, each) = split(data, name)[0], CLASSES[name]
+        taught = [row for i, row in enumerate(rows) if i % each >= held]
+        asked = [row for i, row in enumerate(rows) if i % each < held][:: 3 if each == 4 else 1]
+    return taught, with_vectors(asked)
+
+
+def with_vectors(asked):
+    pixels = [decode(image, PARTS_EDGE) for image, _ in asked]
+    labels = [label for _, label in asked]
+    return list(zip(pixels, ordered_map(EYE.vectors, pixels), labels, strict=True))
+
+
+def some(items, count):
+    return [items[i] for i in RNG.permutation(len(items))[:count]]
+
+
+def trial(data, name, n_labels, each, nothing):
+    """One memory's answers, as (group, kind, table, the place of the right label or −1)."""
+    taught, asked = validation(data, name)
+    labels = sorted({row[1] for row in taught})
+    kept = set(some(labels, n_labels))
+    rows = [one for label in sorted(kept) for one in [r for r in taught if r[1] == label][:each]]
+    recall, few = memory_of(rows), n_labels < 10
+    own = some([one for one in asked if one[2] in kept], 400)
+    others = [validation(data, other)[1] for other in SETS if other != name]
+    questions = {
+        "own": own,
+        "same set": some([one for one in asked if one[2] not in kept], max(12, len(own))),
+        "other set": [one for other in others for one in some(other, 1 if few else 5)],
+        "nothing": some(nothing, 3 if few else 12),
+    }
+    size = "few" if few else "all" if n_labels == len(labels) else "some"
+    return asked_of(recall, (name, size), questions)
+
+
+def room_trial(data, room, n_labels):
+    """Objects taught before a camera, asked about in the views taught and in one that was not."""
+    taught, held_out = map(by_label, coil(data, True))
+    labels = some(sorted(taught), 20 + n_labels)
+    recall = memory_of(zip(*lesson(room, taught, labels[:n_labels], True, RNG), strict=True))
+    own = [(views[x][0], x) for x in labels[:n_labels] for views in (taught, held_out) * 2]
+    pairs = {"own": own, "same set": [(taught[x][0], x) for x in labels[n_labels:]]}
+    questions = {kind: [(frame(room, RNG, v), None, x) for v, x in pairs[kind]] for kind in pairs}
+    return asked_of(recall, ("room", "all"), questions)
+
+
+def asked_of(recall, group, questions):
+    def ask(job):
+        kind, (pixels, vectors, label) = job
+        known = vectors and (recall.eye(), vectors)
+        evidence = predict(recall, pixels, Question(1, exhaustive=True), known).evidence
+        right = evidence.weighed == (recall.store.label_id(label) if kind == "own" else -1)
+        return group, kind, evidence.table, right.argmax() if right.any() else -1
+
+    return list(ordered_map(ask, [(kind, one) for kind in questions for one in questions[kind]]))
+
+
+def answers(data):
+    photos = [pixels for pixels, *_ in validation(data, "books")[1]]
+    nothing, found = with_vectors([(one, "") for one in frames_of_nothing(photos, RNG)]), []
+    for name in SETS:
+        count = len({row[1] for row in validation(data, name)[0]})
+        draws = {n: times for n, times in DRAWS.items() if n < count}
+        draws |= {min(count // 2, 200): 5 if name in ("coil100", "shelves") else 2, count: 1}
+        for n_labels, times in draws.items():
+            for draw in range(times):
+                each = (None, 1, 3)[draw % 3] if name in CLASSES else None
+                found += trial(data, name, n_labels, each, nothing)
+        print(name, len(found), "answers", flush=True)
+    for room in rooms(data, True)[:12]:
+        found += room_trial(data, room, 5) + room_trial(data, room, 2)
+    return found
+
+
+def softmax_fit(terms, groups, right, weights, null, ridge=0.2):
+    """The weights that make the `right` rows likeliest within their groups, or none of them."""
+    has = np.bincount(groups, right) > 0
+    penalty = ridge * (terms.std(axis=0) > 0)
+
+    def loss(x):
+        odds = np.exp(np.clip(terms @ x, -60, 60))
+        whole, own = (
+            null + np.bincount(groups, odds),
+            np.where(has, np.bincount(groups, odds * right), 1),
+        )
+        slopes = weights[groups] * odds * (1 / whole[groups] - right / own[groups])
+        return weights @ np.log(whole / own) + penalty @ x**2, terms.T @ slopes + 2 * penalty * x
+
+    return minimize(loss, np.zeros(terms.shape[1]), jac=True, method="L-BFGS-B").x.round(2)
+
+
+def fit_answers(found):
+    sizes = Counter(one[:2] for one in found)
+    weights = np.array(
+        [WEIGHTS[kind] * 100 / max(sizes[group, kind], 50) for group, kind, *_ in found]
+    ) * [1 if group[1] == "all" else 0.6 for group, *_ in found]
+    tables, places = [one[2] for one in found], np.array([one[3] for one in found])
+    ranked = np.flatnonzero(places >= 0)
+    terms = [scoring.strength_terms(tables[i]) for i in ranked]
+    groups = np.repeat(np.arange(len(terms)), [len(one) for one in terms])
+    right = np.concatenate([np.arange(len(tables[i].counts)) == places[i] for i in ranked])
+    scoring.STRENGTH = softmax_fit(np.vstack(terms), groups, right, weights[ranked], 0)
+    strengths = [scoring.strengths(table) for table in tables]
+    right = np.array([one.argmax() for one in strengths]) == places
+    terms = np.array(list(map(scoring.trust_terms, tables, strengths)), float)
+    scoring.TRUST = softmax_fit(terms, np.arange(len(terms)), right, weights, 1)
+    print("STRENGTH", scoring.STRENGTH.tolist(), "\nTRUST", scoring.TRUST.tolist())
+    named = terms @ scoring.TRUST > np.log(scoring.THRESHOLD / (1 - scoring.THRESHOLD))
+    for group in dict.fromkeys(one[0] for one in found):
+        shares = []
+        for kind in WEIGHTS:
+            if (chosen := np.array([one[:2] == (group, kind) for one in found])).any():
+                parts = (right, named & right, named & ~right)[0 if kind == "own" else 2 :]
+                shares.append(f"{kind} " + "/".join(f"{100 * x[chosen].mean():.1f}" for x in parts))
+        print(*group, "; ".join(shares))
+
+
+def scenes_seen(data):
+    """Each scene's sightings with their boxes, its truths and its weight."""
+    sets = {}
+    for name in SCENES:
+        taught, truths = scenes_of(data, name)
+        sets[name] = taught, [(decode(p), pairs) for p, pairs in truths.items() if for_tuning(p)]
+    taught, views = coil(data, True)
+    sets["coil100"] = taught, [scene(one, views, RNG) for one in backgrounds(data, (640, 480))[:20]]
+    photos = [pixels for pixels, *_ in validation(data, "dreambooth")[1][::8]]
+    for name, (taught, scenes) in sets.items():
+        recall, weight = memory_of(taught), 0.5 if name == "coil100" else 1
+        jobs = [(image, truths, weight) for image, truths in scenes]
+        jobs += [(relight(image, RNG), truths, weight / 2) for image, truths in scenes]
+        if name in ("shelves", "cards"):
+            jobs += [(np.array(Image.fromarray(one).convert("L")), t, 0.5) for one, t in scenes]
+        elsewhere = [one for other in sets if other != name for one, _ in sets[other][1][:4]]
+        for image, truths, weight in jobs + [(one, [], 1) for one in elsewhere + photos]:
+            search, size = PartSearch(recall.parts(), decode(image, PARTS_EDGE)), image.shape[1::-1]
+            seen = sightings(search, size)
+            boxes = [box_of(one, search, size) for one in seen]
+            yield seen, boxes, [(recall.store.label_id(a), b) for a, b in truths], weight
+
+
+def fit_boxes(data):
+    """Sightings that lie on one object compete. One that encloses a half-hidden object is right."""
+    terms, groups, right, weights = [], [], [], []
+    for seen, boxes, truths, weight in scenes_seen(data):
+        first = len(weights)
+        weights += [weight] * len(truths)
+        for ((_, pose, support, alike), label, *_), box in zip(seen, boxes, strict=True):
+            union, smaller = np.reshape([overlap(box, one) for _, one in truths], (-1, 2)).T
+            fits = (union >= 0.5) | ((smaller > 0.9) & (union > 0.25) & (support[0] > 4))
+            fits &= np.array([one for one, _ in truths]) == label
+            if fits.any() or union.max(initial=0) > 0.4:
+                groups.append(first + np.argmax(fits + union))
+            else:
+                groups.append(len(weights))
+                weights.append(weight / 2)
+            terms.append(scoring.presence_terms(support, alike, zoom_of(pose)))
+            right.append(fits.any())
+    used, groups = np.unique(groups, return_inverse=True)
+    fitted = softmax_fit(np.array(terms), groups, np.array(right), np.array(weights)[used], 1)
+    print("PRESENCE", fitted.tolist())
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data")
+    parser.add_argument("--only", nargs="+", default=["answers", "boxes"])
+    parser.add_argument("--cache", type=Path, help="a file of your own that keeps the evidence")
+    options = parser.parse_args()
+    if "answers" in options.only:
+        kept = options.cache and options.cache.exists()
+        evidence = pickle.loads(options.cache.read_bytes()) if kept else answers(options.data)
+        if options.cache:
+            options.cache.write_bytes(pickle.dumps(evidence))
+        fit_answers(evidence)
+    if "boxes" in options.only:
+        fit_boxes(options.data)

@@ -1,0 +1,113 @@
+"""The taught parts of one kind, hashed."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from hmax.association.examples import Examples
+from hmax.association.hashing.intrinsics import CODE, ROWS
+from hmax.association.hashing.inverted_file import (
+    CELLS,
+    InvertedFile,
+    Neighbours,
+    Quantizer,
+    SearchParams,
+    search,
+)
+from hmax.association.parts.records import FRAME, RECORD, unpack_frames
+from hmax.base.jit import kernel
+from hmax.base.parallel import batched
+
+#: Gives the bytes of the records of each of some examples, by id.
+Reader: TypeAlias = Callable[[np.ndarray], Iterable[bytes]]
+
+_MOST_NEWER = 1024
+_BATCH = 512
+
+
+class _Segment(NamedTuple):
+    file: InvertedFile
+    frames: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class PartIndex:
+    """It never changes, so threads may search it. An owner is a row of `examples`.
+
+    The latest examples have a small file of their own, so that adding one sorts only that.
+    """
+
+    quantizer: Quantizer
+    examples: Examples
+    _older: _Segment
+    _newer: _Segment
+    _n_older: int
+
+    @classmethod
+    def of(cls, quantizer: Quantizer, examples: Examples, read: Reader) -> "PartIndex":
+        """The index of all `examples`."""
+        older, newer = (_sorted(examples, first, read) for first in (0, len(examples)))
+        return cls(quantizer, examples, older, newer, len(examples))
+
+    def extended(self, examples: Examples, read: Reader) -> "PartIndex | None":
+        """The index of `examples`, if they are these and a few more."""
+        kept = np.array_equal(examples.ids[: len(self.examples)], self.examples.ids)
+        if not kept or len(examples) - self._n_older > min(_MOST_NEWER, self._n_older):
+            return None
+        return replace(self, examples=examples, _newer=_sorted(examples, self._n_older, read))
+
+    def search(self, codes: np.ndarray, params: SearchParams) -> Neighbours:
+        """The nearest taught parts of each code. A group is a label."""
+        files = self._older.file, self._newer.file
+        return search(self.quantizer, files, self._columns, codes, params)
+
+    def lookup(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The owners and the frames of some rows."""
+        owners, frames = np.empty(len(rows), np.int32), np.empty(len(rows), np.uint64)
+        for file, packed in (self._older, self._newer):
+            here = (rows >= 0) & (rows < len(packed))
+            owners[here], frames[here] = file.owners[rows[here]], packed[rows[here]]
+            rows = rows - len(packed)
+        return owners, unpack_frames(frames.view(FRAME))
+
+    @cached_property
+    def _columns(self) -> np.ndarray:
+        return self.examples.columns.astype(np.int32)
+
+
+def _sorted(examples: Examples, first: int, read: Reader) -> _Segment:
+    """The parts of the examples from row `first` on, by cell and then by their examples' content.
+
+    They are read twice, to count and to place them, so that they are never held twice.
+    """
+    rows = first + np.argsort(examples.keys[first:], kind="stable")
+
+    def batches() -> Iterable[tuple[np.ndarray, np.ndarray]]:
+        for batch in batched(zip(rows, read(examples.ids[rows]), strict=True), _BATCH):
+            owners, blobs = zip(*batch, strict=True)
+            counts = [len(blob) // RECORD.itemsize for blob in blobs]
+            yield np.repeat(np.int32(owners), counts), np.frombuffer(b"".join(blobs), RECORD)
+
+    starts = np.zeros(CELLS + 1, np.int64)
+    for _, records in batches():
+        starts[1:] += np.bincount(records["cell"], minlength=CELLS)
+    total = np.cumsum(starts, out=starts)[-1]
+    file = InvertedFile(starts, np.zeros((total + ROWS, CODE), np.int8), np.empty(total, np.int32))
+    frames, ends = np.empty(total, np.uint64), starts[:-1].copy()
+    for owners, records in batches():
+        places = _places(records["cell"].astype(np.intp), ends)
+        file.codes.view(f"V{CODE}")[places, 0] = records.getfield(f"V{CODE}", 0)
+        file.owners[places], frames[places] = owners, records.getfield(np.uint64, CODE)
+    return _Segment(file, frames)
+
+
+@kernel
+def _places(cells: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """The next free row of each cell in turn."""
+    for i in range(len(cells)):
+        ends[cells[i]] += 1
+        cells[i] = ends[cells[i]] - 1
+    return cells

@@ -1,0 +1,1 @@
+"""The tuned forms of the local features."""

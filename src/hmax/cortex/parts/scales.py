@@ -1,0 +1,91 @@
+"""The scale spaces of one image: one of grey, and two smaller ones of colour.
+
+Outside this package, places and sizes are in units of √(width · height), from the image's centre.
+"""
+
+import math
+from functools import cache, cached_property
+
+import numpy as np
+from PIL import Image
+
+from hmax.cortex.kernels.resample import grey, resize
+from hmax.cortex.parts.kernels import scale_space as tuned
+from hmax.cortex.parts.scale_space import LEVELS, SIGMA, SMALLEST, ScaleSpace
+from hmax.images.pixels import to_uint8
+
+#: The usual side of level 0, and the most that an image is enlarged to reach it.
+SIDE, MOST_ZOOM = 360, 3
+#: Added to red, green and blue before their logarithm, so that noise in the dark is no colour.
+DARK = 0.06
+_LOGS = np.log(np.arange(256, dtype=np.float32) / 255 + np.float32(DARK))
+_COLOUR_STEP = 4
+
+
+class Scales:
+    """A decoded image, resampled to the area `side`². Each scale space is made when first used."""
+
+    def __init__(self, pixels: np.ndarray, side: float, octaves: int = 8) -> None:
+        self.pixels, self.side, self._octaves = pixels, side, octaves
+        self._zoom = side / (pixels.shape[0] * pixels.shape[1]) ** 0.5
+        self.shape = round(pixels.shape[0] * self._zoom), round(pixels.shape[1] * self._zoom)
+        #: The width and the height in units.
+        self.size = np.array(pixels.shape[1::-1]) * self._zoom / side
+        #: Whether the image is large and square enough to have a scale space.
+        self.usable = min(self.shape) >= SMALLEST
+
+    @classmethod
+    def of(cls, pixels: np.ndarray) -> "Scales":
+        """At the usual size, to which a small image is enlarged at most `MOST_ZOOM` times."""
+        return cls(pixels, min(SIDE, MOST_ZOOM * (pixels.shape[0] * pixels.shape[1]) ** 0.5))
+
+    @classmethod
+    def small(cls, pixels: np.ndarray, side: float) -> "Scales":
+        """At `side`, or as much more as makes a long image usable. It keeps few of the pixels."""
+        height, width = pixels.shape[:2]
+        side = max(side, SMALLEST * (max(height, width) / min(height, width)) ** 0.5)
+        size = cls(pixels, side).shape[::-1]
+        small = Image.fromarray(to_uint8(pixels)).resize(size, Image.Resampling.BILINEAR, None, 1.5)
+        return cls(np.asarray(small), (size[0] * size[1]) ** 0.5)
+
+    @cached_property
+    def grey(self) -> ScaleSpace:
+        """Grey levels from 0 to 1."""
+        image = resize(grey(self.pixels), self.shape)
+        return tuned.scale_space(image, round(max(self._zoom, 1) / 2, 1), self._octaves)
+
+    @cached_property
+    def colours(self) -> tuple[ScaleSpace, ...]:
+        """log R/G and log √(RG)/B, which the light's strength leaves alone; none for grey."""
+        if self.pixels.ndim == 2:
+            return ()
+        step = min(_COLOUR_STEP, min(self.shape) / SMALLEST)
+        size = round(self.shape[1] / step), round(self.shape[0] / step)
+        small = Image.fromarray(to_uint8(self.pixels)).resize(size, Image.Resampling.BOX)
+        red, green, blue = (_LOGS.take(np.asarray(band)) for band in small.split())
+        planes = red - green, (red + green) / 2 - blue
+        if not planes[0].any():
+            return ()
+        return tuple(tuned.scale_space(plane, 1.1, self._octaves) for plane in planes)
+
+
+def level_for(space: ScaleSpace, sigma: float) -> int:
+    """The level whose blur is nearest to `sigma` units."""
+    levels, steps = _levels(len(space.shapes)), round(2 * math.log2(sigma * space.unit / SIGMA))
+    return int(levels[min(max(steps, 0), len(levels) - 1)])
+
+
+def windows_in(space: ScaleSpace, frames: np.ndarray, blur: float) -> np.ndarray:
+    """Frames as windows, each on the level whose blur is nearest to `blur` times its width."""
+    windows = frames * np.asarray([space.unit] * 3 + [1, 0], np.float32) + np.asarray(
+        [*space.centre, 0, 0, 0], np.float32
+    )
+    steps = np.rint(2 * np.log2(windows[:, 2] * np.float32(blur / SIGMA))).astype(np.intp)
+    windows[:, 4] = _levels(len(space.shapes)).take(steps, mode="clip")
+    return windows
+
+
+@cache
+def _levels(count: int) -> np.ndarray:
+    """Of so many levels, those whose blurs are √2 apart, finest first."""
+    return np.array([level for level in range(count) if level % LEVELS < 2 or level >= count - 2])

@@ -1,0 +1,59 @@
+"""The parts that an image shares with an example, in the pixels of both."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hmax.association.parts.kernels import poses
+from hmax.cortex.parts.alignment import Agreement
+from hmax.cortex.parts.template import project
+from hmax.images.decode import decode
+from hmax.memory.evidence import Sight
+from hmax.memory.part_search import LEAST_SUPPORT
+from hmax.memory.store import Store
+from hmax.memory.taught_parts import read_foreground
+
+
+class MatchedParts(NamedTuple):
+    """The matches that agree on one pose, strongest first.
+
+    Each has a row (x, y, width) in `ours`, in pixels of `image`, and one in `theirs`, in pixels of
+    `example`. `keypoints` tells which are keypoints and not patches. `outline` (n, 2) is where the
+    example's object lies in the image, and `agreement` how alike the two are there.
+    """
+
+    image: np.ndarray
+    example: np.ndarray
+    ours: np.ndarray
+    theirs: np.ndarray
+    keypoints: np.ndarray
+    votes: np.ndarray
+    outline: np.ndarray
+    agreement: Agreement | None
+
+
+def matched_parts(store: Store, sight: Sight, label: int) -> MatchedParts | None:
+    """Those of a label's best pose, if it has one. Call this in the transaction of the `sight`."""
+    search, candidate = sight.search, sight.candidates.get(label)
+    if candidate is None or sight.matches is None or not (template := search.template(candidate)):
+        return None
+    own = np.flatnonzero(sight.matches.owners == candidate.row)
+    matches = sight.matches.take(own[np.argsort(-sight.matches.votes[own], kind="stable")])
+    matches = matches.take(np.flatnonzero(poses(matches, LEAST_SUPPORT, False).members == 0))
+    example_id = int(search.taught.examples.ids[candidate.row])
+    example = read_foreground(store, example_id).crop(decode(store.image(example_id)))
+    return MatchedParts(
+        search.pixels,
+        example,
+        _in_pixels(matches.ours[:, :3], search.pixels),
+        _in_pixels(matches.theirs[:, :3], example),
+        matches.kinds == 0,
+        matches.votes,
+        _in_pixels(project(candidate.pose, template.outline), search.pixels),
+        search.compared(candidate).agreement,
+    )
+
+
+def _in_pixels(rows: np.ndarray, image: np.ndarray) -> np.ndarray:
+    height, width = image.shape[:2]
+    return rows * (height * width) ** 0.5 + [(width - 1) / 2, (height - 1) / 2, 0][: rows.shape[1]]

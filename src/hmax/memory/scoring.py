@@ -1,0 +1,125 @@
+"""From evidence to scores. Each model is linear in a few terms; benchmarks/scoring.py fits them.
+
+Support s enters as log(1 + s), so that the few chance matches of a wrong label add next to nothing.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hmax.cortex.parts.alignment import Agreement
+
+#: The default thresholds on the score of an answer, and on that of a box.
+THRESHOLD, BOX_THRESHOLD = 0.65, 0.4
+#: The weights of `strength_terms`, `trust_terms` and `presence_terms`.
+STRENGTH = np.array([0.23, 0.16, 2.59, 0.84])
+TRUST = np.array([-0.95, 1.75, 0.54, 0.23, 0.35, 0.8, 0.29, 0.53, -1.1, -2.3, -1.59, -1.85])
+PRESENCE = np.array([-12.47, 0.92, 2.52, 1.16, 4.64, 0.69, -0.76, -1.41, 4.06, -1.37, 0.15])
+#: What is taken from the log odds of an image in a known room, by its `emptiness`.
+EMPTINESS = (0.0, 3.0, np.inf)
+#: The labels among which a score is shared, and the most support that may come by chance.
+_RIVALS, _CHANCE = 8, 2.0
+_UNCOMPARED = Agreement(0, 0, 0, 0, 0.3, 0, 0)
+
+
+class Table(NamedTuple):
+    """The evidence for some of a memory's `n_labels`, which have `counts` examples.
+
+    `whole` holds the log odds that the whole image gives each, unless it was not looked at.
+    `support` (labels, 2) and `agreements` are those of each one's best pose. `nearness` is the
+    cosine of the whole image with the nearest example of the strongest label. A `blank` image
+    has no parts.
+    """
+
+    whole: np.ndarray | None
+    support: np.ndarray
+    agreements: list[Agreement | None]
+    counts: np.ndarray
+    n_labels: int
+    emptiness: int
+    blank: bool
+    nearness: float = 0.5
+
+
+def stands_out(support: np.ndarray) -> bool:
+    """Whether a pose has more support than chance gives."""
+    return bool(support.sum() > _CHANCE)
+
+
+def strength_terms(table: Table) -> np.ndarray:
+    """(labels, 4). Least squares tells more, the more labels and examples it has learned from."""
+    whole = np.zeros(len(table.counts)) if table.whole is None else np.clip(table.whole, -12, 12)
+    labels = np.log1p(min(table.n_labels, 2000) / 6)
+    support = table.support.sum(axis=1)
+    edges = np.array([(one or _UNCOMPARED).edges for one in table.agreements])
+    examples = np.log(table.counts[whole.argmax()])
+    return np.column_stack(
+        [whole * labels, whole * examples, np.log1p(support / 2), edges * np.log1p(support)]
+    )
+
+
+def strengths(table: Table) -> np.ndarray:
+    """The log of how likely each label is, but for a constant, if the image shows one of them."""
+    return strength_terms(table) @ STRENGTH
+
+
+def trust_terms(table: Table, strength: np.ndarray) -> np.ndarray:
+    """What tells whether the strongest label is right, where the image may show none of them."""
+    best, *rivals = np.argsort(-strength, kind="stable")[:_RIVALS]
+    margin = min(strength[best] - np.logaddexp.reduce([-np.inf, *strength[rivals]]), 12)
+    whole = 0 if table.whole is None else np.clip(table.whole[best], -8, 8)
+    alike, few = table.agreements[best] or _UNCOMPARED, table.n_labels**-0.5
+    support = np.log1p(table.support[best].sum())
+    return np.array(
+        [
+            1,
+            -np.logaddexp(0, -margin),
+            np.log1p(max(margin, 0)),
+            whole * few,
+            max(whole, 0),
+            -np.log(1.02 - min(table.nearness, 1)),
+            support * alike.detail,
+            support * alike.colours,
+            alike.detail * np.log(alike.tint + 0.05),
+            table.blank,
+            table.nearness * few,
+            few,
+        ]
+    )
+
+
+def scores(table: Table, strength: np.ndarray) -> np.ndarray:
+    """The chance that each label is right. The others stand to the best as their strengths do."""
+    log_odds = TRUST @ trust_terms(table, strength) - EMPTINESS[table.emptiness]
+    best = 0.5 + 0.5 * np.tanh(log_odds / 2)
+    shares = np.exp(strength - strength.max())
+    others = np.sort(shares)[-_RIVALS:-1].sum()
+    result = shares * min(best, (1 - best) / max(others, 1e-30))
+    result[strength.argmax()] = best
+    return result
+
+
+def presence_terms(support: np.ndarray, alike: Agreement, zoom: float) -> np.ndarray:
+    """What tells whether an example is at a pose in a scene. The more keypoints agree, the less
+    the light counts; and the larger a pose, the more support it gathers by chance."""
+    keypoints, patches = support
+    return np.array(
+        [
+            1,
+            np.log(keypoints + patches + 0.1),
+            np.log1p(keypoints) * alike.detail,
+            alike.shading,
+            alike.edges,
+            alike.colours,
+            np.log(alike.tint + 0.05),
+            alike.exposure / (1 + keypoints / 2),
+            alike.visible,
+            np.log(np.clip(zoom, 0.06, 0.4)),
+            np.log1p(keypoints),
+        ]
+    )
+
+
+def presence(support: np.ndarray, alike: Agreement, zoom: float) -> float:
+    """The log odds that an example is at a pose, which enlarges it `zoom` times."""
+    return float(PRESENCE @ presence_terms(support, alike, zoom))
