@@ -14,6 +14,8 @@ from pathlib import Path
 import numpy as np
 from figures import in_fresh_process, report
 from photo_sets import listed
+from PIL import Image
+from scenes import backgrounds, coil, scene
 from splits import split
 
 import hmax
@@ -51,29 +53,30 @@ def books(memory, taught, paths, labels):
         report(name, {"% right": right, "ms a photo": ms, "times ours": ms / times["hmax"]})
 
 
-def locate(memory, taught, paths, labels):
-    """The photos are 640×480, and OpenCV takes them at that size."""
+def locate(title, memory, taught, paths):
+    """OpenCV takes the frames of 640×480 at that size, with the keypoints that scenes need."""
     from opencv import Sift
 
     peer = Sift(taught, 400, 1000)
     runs = {
         "hmax": lambda: [scene.boxes for scene in memory.recognize(paths, locate=True)],
-        "OpenCV": lambda: list(ordered_map(lambda path: peer.locate(path, 554, 2000), paths)),
+        "OpenCV": lambda: list(ordered_map(lambda path: peer.locate(path, 554, 3000), paths)),
     }
-    answers, times = in_turns(runs, len(paths), 3)
+    answers, times = in_turns(runs, len(paths))
     for name, ms in times.items():
-        found = [
-            label in [box[0] for box in boxes]
-            for boxes, label in zip(answers[name], labels, strict=True)
-        ]
-        report(
-            name,
-            {
-                "% with their book": 100 * np.mean(found),
-                "ms a frame": ms,
-                "times ours": ms / times["hmax"],
-            },
-        )
+        figures = {"boxes": sum(map(len, answers[name])), "ms a frame": ms}
+        report(f"{title}, {name}", figures | {"times ours": ms / times["hmax"]})
+
+
+def pasted(data, folder):
+    """COIL-100's four views of 100 objects, and frames with three other views pasted in each."""
+    (taught, tested), rng = coil(data, False), np.random.default_rng(0)
+    paths = [folder / f"{number}.jpg" for number in range(50)]
+    for path, ground in zip(paths, backgrounds(data, (640, 480)), strict=False):
+        Image.fromarray(scene(ground, tested, rng)[0]).save(path, quality=90)
+    with hmax.Memory(folder / "coil.hmax") as memory:
+        memory.teach(*zip(*taught, strict=True))
+        locate("pasted scenes", memory, taught, paths)
 
 
 def teach_others(data, path):
@@ -104,9 +107,11 @@ def main(options, folder):
     small, large = folder / "books.hmax", folder / "among.hmax"
     with hmax.Memory(small) as memory:
         memory.teach(Path(options.data, "photos", "books", "teach.csv"))
-        for run in (books, locate):
-            if run.__name__ in options.only:
-                run(memory, taught, list(paths), labels)
+        if "books" in options.only:
+            books(memory, taught, list(paths), labels)
+        if "locate" in options.only:
+            locate("book photos", memory, taught, list(paths[:50]))
+            pasted(options.data, folder)
     if "among" in options.only:
         if not large.exists():
             shutil.copy(small, large)

@@ -24,13 +24,12 @@ from scipy.optimize import minimize
 from splits import split
 
 from hmax.base.parallel import ordered_map
-from hmax.cortex.parts.template import zoom_of
 from hmax.images.alter import relight
 from hmax.images.decode import decode
 from hmax.memory import scoring
 from hmax.memory.eye import Eye
 from hmax.memory.lessons import lessons_of
-from hmax.memory.locate import box_of, sightings
+from hmax.memory.locate import SCENE_EDGE, effort_for, sightings
 from hmax.memory.part_search import PartSearch
 from hmax.memory.predict import PARTS_EDGE, Question, predict
 from hmax.memory.recall import Recall
@@ -192,7 +191,7 @@ def fit_answers(found):
 
 
 def scenes_seen(data):
-    """Each scene's sightings with their boxes, its truths and its weight."""
+    """Each scene's sightings, its truths and its weight."""
     sets = {}
     for name in SCENES:
         taught, truths = scenes_of(data, name)
@@ -208,19 +207,20 @@ def scenes_seen(data):
             jobs += [(np.array(Image.fromarray(one).convert("L")), t, 0.5) for one, t in scenes]
         elsewhere = [one for other in sets if other != name for one, _ in sets[other][1][:4]]
         for image, truths, weight in jobs + [(one, [], 1) for one in elsewhere + photos]:
-            search, size = PartSearch(recall.parts(), decode(image, PARTS_EDGE)), image.shape[1::-1]
-            seen = sightings(search, size)
-            boxes = [box_of(one, search, size) for one in seen]
-            yield seen, boxes, [(recall.store.label_id(a), b) for a, b in truths], weight
+            size = image.shape[1::-1]
+            search = PartSearch(recall.parts(), decode(image, SCENE_EDGE), effort_for(size))
+            known = [(recall.store.label_id(label), np.divide(box, size * 2)) for label, box in truths]
+            yield sightings(search), known, weight
 
 
 def fit_boxes(data):
     """Sightings that lie on one object compete. One that encloses a half-hidden object is right."""
     terms, groups, right, weights = [], [], [], []
-    for seen, boxes, truths, weight in scenes_seen(data):
+    for seen, truths, weight in scenes_seen(data):
         first = len(weights)
         weights += [weight] * len(truths)
-        for ((_, pose, support, alike), label, *_), box in zip(seen, boxes, strict=True):
+        for sighting in seen:
+            (_, _, support, alike), label, box = *sighting[:2], sighting.box
             union, smaller = np.reshape([overlap(box, one) for _, one in truths], (-1, 2)).T
             fits = (union >= 0.5) | ((smaller > 0.9) & (union > 0.25) & (support[0] > 4))
             fits &= np.array([one for one, _ in truths]) == label
@@ -229,7 +229,7 @@ def fit_boxes(data):
             else:
                 groups.append(len(weights))
                 weights.append(weight / 2)
-            terms.append(scoring.presence_terms(support, alike, zoom_of(pose)))
+            terms.append(scoring.presence_terms(support, alike))
             right.append(fits.any())
     used, groups = np.unique(groups, return_inverse=True)
     fitted = softmax_fit(np.array(terms), groups, np.array(right), np.array(weights)[used], 1)

@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -33,6 +34,7 @@ def ordered_map(
     if threads == 1 or len(first) < 2:
         yield from map(function, chain(first, items))
         return
+    _keep_freed_memory()
     pool = ThreadPoolExecutor(threads, thread_name_prefix="hmax")
     pending: deque[Future[R]] = deque()
     try:
@@ -44,6 +46,16 @@ def ordered_map(
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Spare each image of a new thread thousands of page faults.
+
+    glibc hands freed memory back to the system past twice the largest block that it has freed, of
+    those up to 32 MB: see M_MMAP_THRESHOLD in mallopt(3). This block is never touched.
+    """
+    bytes(24 * 2**20)
 
 
 def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from hmax.association.linear import Linear
-from hmax.association.parts.matching import Matches
+from hmax.association.parts.matching import Matches, joined
 from hmax.association.readout import Query
 from hmax.images import background
-from hmax.images.foreground import thumbnail
+from hmax.images.pixels import to_uint8
 from hmax.memory import scoring
 from hmax.memory.part_search import Candidate, PartSearch
 from hmax.memory.taught_parts import TaughtParts
@@ -60,19 +60,19 @@ def gather(taught: TaughtParts, pixels: np.ndarray, *, thorough: bool) -> Sight:
     if not search.scales.usable:
         return Sight(search, None, {}, False, isolated, emptiness)
     if not thorough:
-        candidates = _best_of_each_label(search, search.keypoints)
+        candidates = _best_of_each_label(search, matches := joined([search.keypoints]))
         first, second, *_ = [*(one.support.sum() for one in candidates.values()), 0, 0]
         if first >= max(DECISIVE, LEAD * second) and not _on_plain_ground(pixels):
             label, best = next(iter(candidates.items()))
             candidates[label] = best = search.compared(best)
             if best.agreement and min(best.agreement.detail, best.agreement.colours) >= AGREEMENT:
-                return Sight(search, search.keypoints, candidates, True, isolated, emptiness)
-    candidates = _best_of_each_label(search, search.every)
+                return Sight(search, matches, candidates, True, isolated, emptiness)
+    candidates = _best_of_each_label(search, matches := joined(search.runs))
     most = max((one.support.sum() for one in candidates.values()), default=0)
     for label, candidate in list(candidates.items())[:COMPARED]:
         if candidate.support.sum() >= RIVAL * most:
             candidates[label] = search.compared(candidate)
-    return Sight(search, search.every, candidates, False, isolated, emptiness)
+    return Sight(search, matches, candidates, False, isolated, emptiness)
 
 
 def weigh(
@@ -120,7 +120,7 @@ def weigh(
 def _on_plain_ground(pixels: np.ndarray) -> bool:
     """There the whole image is the object, and is worth its time: it tells look-alikes apart."""
     step = max(min(pixels.shape[:2]) // 32, 1)
-    return background.has_plain_rim(thumbnail(pixels[::step, ::step], 32))
+    return background.has_plain_rim(np.atleast_3d(to_uint8(pixels[::step, ::step])).astype(int))
 
 
 def _best_of_each_label(search: PartSearch, matches: Matches) -> dict[int, Candidate]:

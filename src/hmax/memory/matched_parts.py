@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hmax.association.parts.kernels import poses
+from hmax.association.parts.matching import EX, EY, KIND, LOG, OWNER, QX, QY, VOTE, WIDTH
 from hmax.cortex.parts.alignment import Agreement
 from hmax.cortex.parts.template import project
 from hmax.images.decode import decode
@@ -37,18 +38,18 @@ def matched_parts(store: Store, sight: Sight, label: int) -> MatchedParts | None
     search, candidate = sight.search, sight.candidates.get(label)
     if candidate is None or sight.matches is None or not (template := search.template(candidate)):
         return None
-    own = np.flatnonzero(sight.matches.owners == candidate.row)
-    matches = sight.matches.take(own[np.argsort(-sight.matches.votes[own], kind="stable")])
-    matches = matches.take(np.flatnonzero(poses(matches, LEAST_SUPPORT, False).members == 0))
+    own = sight.matches[sight.matches[:, OWNER] == candidate.row]
+    own = own[poses(own, LEAST_SUPPORT, False).members == 0]
+    theirs = np.column_stack([own[:, [EX, EY]], own[:, WIDTH] / np.exp(own[:, LOG])])
     example_id = int(search.taught.examples.ids[candidate.row])
     example = read_foreground(store, example_id).crop(decode(store.image(example_id)))
     return MatchedParts(
         search.pixels,
         example,
-        _in_pixels(matches.ours[:, :3], search.pixels),
-        _in_pixels(matches.theirs[:, :3], example),
-        matches.kinds == 0,
-        matches.votes,
+        _in_pixels(own[:, [QX, QY, WIDTH]], search.pixels),
+        _in_pixels(theirs, example),
+        own[:, KIND] == 0,
+        own[:, VOTE],
         _in_pixels(project(candidate.pose, template.outline), search.pixels),
         search.compared(candidate).agreement,
     )

@@ -14,14 +14,14 @@ from hmax.cortex.parts.scales import Scales
 from hmax.cortex.parts.template import Template, zoom_of
 from hmax.memory.taught_parts import TaughtParts
 
-#: The keypoints and the patches of a query, and its keypoints at twice the resolution.
-COUNTS = {"keypoints": 600, "patches": 800, "fine keypoints": 500}
+#: How many parts of a query are matched. The fine ones are found at twice the resolution.
+COUNTS = {"keypoints": 600, "patches": 800, "fine keypoints": 600, "fine patches": 1100}
 #: The examples that each kind of part puts forward.
 SHORTLIST = 8
 #: The support that a pose needs.
 LEAST_SUPPORT = 0.2
 #: The σ about the centre, over the image's size, from which a query's patches are preferred.
-_CENTRAL = 0.3
+_CENTRAL = 0.4
 #: An image of a smaller side has nothing to add at twice the resolution.
 _FINE_FROM = 300
 #: An object that spans less of the image is compared at twice the resolution.
@@ -38,10 +38,15 @@ class Candidate(NamedTuple):
 
 
 class PartSearch:
-    """A decoded image beside the `taught` parts. Each step is taken when it is first needed."""
+    """A decoded image beside the `taught` parts. Each step is taken when it is first needed.
 
-    def __init__(self, taught: TaughtParts, pixels: np.ndarray) -> None:
-        self.taught, self.pixels, self.scales = taught, pixels, Scales.of(pixels)
+    With more `effort`, the image is searched at that many times the area and the number of parts.
+    """
+
+    def __init__(self, taught: TaughtParts, pixels: np.ndarray, effort: float = 1) -> None:
+        self.taught, self.pixels = taught, pixels
+        self.scales = Scales(pixels, Scales.of(pixels).side * effort**0.5)
+        self._counts = {kind: round(effort * count) for kind, count in COUNTS.items()}
 
     @cached_property
     def fine(self) -> Scales | None:
@@ -61,25 +66,34 @@ class PartSearch:
 
     @cached_property
     def _keypoints(self) -> detect.Described:
-        return detect.keypoints(self.scales, COUNTS["keypoints"])
+        return detect.keypoints(self.scales, self._counts["keypoints"])
 
     @cached_property
-    def every(self) -> Matches:
-        """Those, and the matches of the finer keypoints and of patches, preferring the centre."""
+    def runs(self) -> list[Matches]:
+        """Those, the matches of patches, which prefer the centre, and those of finer keypoints."""
 
         def central(places: np.ndarray) -> np.ndarray:
-            return np.exp(-np.square(places / self.scales.size).sum(axis=1) / (2 * _CENTRAL**2))
+            x, y = places.T / self.scales.size[:, None].astype(np.float32)
+            return np.exp((x * x + y * y) / (-2 * _CENTRAL**2))
 
-        patches = detect.patches(self.scales, COUNTS["patches"], range(6), central)
+        patches = detect.patches(self.scales, self._counts["patches"], range(6), central)
         runs = [self.keypoints, self.taught.match(PATCHES, patches)]
         if self.fine:
-            keypoints = detect.keypoints(self.fine, COUNTS["fine keypoints"])
+            keypoints = detect.keypoints(self.fine, self._counts["fine keypoints"])
             runs.append(self.taught.match(KEYPOINTS, keypoints))
-        return Matches.joined(runs)
+        return runs
+
+    @property
+    def scene_runs(self) -> list[Matches]:
+        """Those, and the matches of finer patches, for the small objects of a scene."""
+        if not self.fine:
+            return self.runs
+        patches = detect.patches(self.fine, self._counts["fine patches"], range(2))
+        return [*self.runs, self.taught.match(PATCHES, patches)]
 
     def candidates(self, matches: Matches) -> list[Candidate]:
-        """The pose of each example that the votes put forward, by their support."""
-        found = poses(Matches.joined([shortlist(matches, SHORTLIST)]), LEAST_SUPPORT, repeats=False)
+        """The pose of each example that some `joined` matches put forward, by their support."""
+        found = poses(shortlist(matches, SHORTLIST), LEAST_SUPPORT, repeats=False)
         order = np.argsort(-found.support.sum(axis=1), kind="stable")
         return [Candidate(int(found.owners[i]), found.matrices[i], found.support[i]) for i in order]
 

@@ -18,7 +18,7 @@ from hmax.images.labels import NO_OBJECT
 from hmax.memory import scoring
 from hmax.memory.evidence import Evidence, Sight, gather, weigh
 from hmax.memory.eye import Eye, learns_parts
-from hmax.memory.locate import Found, locate
+from hmax.memory.locate import SCENE_EDGE, Found, effort_for, locate
 from hmax.memory.migration import migrated_copy
 from hmax.memory.part_search import PartSearch
 from hmax.memory.recall import Recall
@@ -79,10 +79,7 @@ def predict(
             vectors = None
         elif vectors is None or sight.isolated:
             vectors = eye.vectors(sight.search.pixels)
-        found = []
-        if question.locate:
-            search = PartSearch(taught, pixels) if sight.isolated else sight.search
-            found = locate(search, full_size(image, pixels))
+        found = _located(sight, image, pixels) if question.locate else []
         with store.reading():
             if recall.version() != version:  # a writer came between, and now cannot
                 return predict(recall, image, question, known)
@@ -146,6 +143,16 @@ def default_threshold(recall: Recall) -> float:
     with recall.store.reading():
         readout = None if recall.parts() else recall.readout()
         return readout.threshold if readout else scoring.THRESHOLD
+
+
+def _located(sight: Sight, image: ImageLike, pixels: np.ndarray) -> list[Found]:
+    """A scene's search goes on from the answer's, unless the scene is large or in a known room."""
+    size, search = full_size(image, pixels), sight.search
+    if (effort := effort_for(size)) > 1:
+        search = PartSearch(search.taught, decode(image, SCENE_EDGE), effort)
+    elif sight.isolated:
+        search = PartSearch(search.taught, pixels)
+    return locate(search, size)
 
 
 def _without_parts(

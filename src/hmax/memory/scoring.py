@@ -10,11 +10,11 @@ import numpy as np
 from hmax.cortex.parts.alignment import Agreement
 
 #: The default thresholds on the score of an answer, and on that of a box.
-THRESHOLD, BOX_THRESHOLD = 0.65, 0.4
+THRESHOLD, BOX_THRESHOLD = 0.65, 0.5
 #: The weights of `strength_terms`, `trust_terms` and `presence_terms`.
 STRENGTH = np.array([0.23, 0.16, 2.59, 0.84])
 TRUST = np.array([-0.95, 1.75, 0.54, 0.23, 0.35, 0.8, 0.29, 0.53, -1.1, -2.3, -1.59, -1.85])
-PRESENCE = np.array([-12.47, 0.92, 2.52, 1.16, 4.64, 0.69, -0.76, -1.41, 4.06, -1.37, 0.15])
+PRESENCE = np.array([-10.11, 0.87, 3.12, 1.56, 4.0, 1.41, -0.51, -0.97, 4.24])
 #: What is taken from the log odds of an image in a known room, by its `emptiness`.
 EMPTINESS = (0.0, 3.0, np.inf)
 #: The labels among which a score is shared, and the most support that may come by chance.
@@ -99,9 +99,9 @@ def scores(table: Table, strength: np.ndarray) -> np.ndarray:
     return result
 
 
-def presence_terms(support: np.ndarray, alike: Agreement, zoom: float) -> np.ndarray:
+def presence_terms(support: np.ndarray, alike: Agreement) -> np.ndarray:
     """What tells whether an example is at a pose in a scene. The more keypoints agree, the less
-    the light counts; and the larger a pose, the more support it gathers by chance."""
+    the light counts."""
     keypoints, patches = support
     return np.array(
         [
@@ -114,12 +114,10 @@ def presence_terms(support: np.ndarray, alike: Agreement, zoom: float) -> np.nda
             np.log(alike.tint + 0.05),
             alike.exposure / (1 + keypoints / 2),
             alike.visible,
-            np.log(np.clip(zoom, 0.06, 0.4)),
-            np.log1p(keypoints),
         ]
     )
 
 
-def presence(support: np.ndarray, alike: Agreement, zoom: float) -> float:
-    """The log odds that an example is at a pose, which enlarges it `zoom` times."""
-    return float(PRESENCE @ presence_terms(support, alike, zoom))
+def presence(support: np.ndarray, alike: Agreement) -> float:
+    """The log odds that an example is at a pose."""
+    return float(PRESENCE @ presence_terms(support, alike))

@@ -69,7 +69,7 @@ class Neighbours(NamedTuple):
 class SearchParams(NamedTuple):
     """Find `neighbours` rows among about `budget` rows, at most `per_group` of them of one group.
 
-    None is farther than `reach` times the squared distance to the middle of the query's own cell.
+    None is farther than `reach` times the squared distance to the query's nearest centre.
     """
 
     neighbours: int
@@ -120,20 +120,19 @@ def _probe(
     firsts, filled = np.zeros(len(queries) + 1, np.int64), 0
     for i in range(len(queries)):
         met, split = 0, 0
-        _rank(centres, queries, i, lanes, buckets)
-        for turn in range(_MOST_BUCKETS):
+        nearest = _rank(centres, queries, i, lanes, buckets) // FAN
+        for k in range(distances.shape[1]):
+            distances[i, k] = reach * nearest
+        for _ in range(_MOST_BUCKETS):
             first = _take_least(buckets) * FAN
             size = older[first + FAN] - older[first] + newer[first + FAN] - newer[first]
-            if size > budget or not turn:
-                for k in range(CODE):
-                    residual[0, k] = queries[i, k] - centres[first // FAN, k]
-                least = _rank(offsets, residual, 0, lanes, cells)
-                for k in range(0 if turn else distances.shape[1]):
-                    distances[i, k] = reach * (least // FAN)
             if size <= budget:
                 runs[filled, 0], runs[filled, 1] = first, first + FAN
                 met, filled = met + size, filled + 1
             else:
+                for k in range(CODE):
+                    residual[0, k] = queries[i, k] - centres[first // FAN, k]
+                _rank(offsets, residual, 0, lanes, cells)
                 enough, split = met + budget // 4, split + 1
                 for _ in range(_MOST_CELLS):
                     cell = first + _take_least(cells)

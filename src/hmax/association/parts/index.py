@@ -17,7 +17,7 @@ from hmax.association.hashing.inverted_file import (
     SearchParams,
     search,
 )
-from hmax.association.parts.records import FRAME, RECORD, unpack_frames
+from hmax.association.parts.records import RECORD
 from hmax.base.jit import kernel
 from hmax.base.parallel import batched
 
@@ -64,14 +64,11 @@ class PartIndex:
         files = self._older.file, self._newer.file
         return search(self.quantizer, files, self._columns, codes, params)
 
-    def lookup(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The owners and the frames of some rows."""
-        owners, frames = np.empty(len(rows), np.int32), np.empty(len(rows), np.uint64)
-        for file, packed in (self._older, self._newer):
-            here = (rows >= 0) & (rows < len(packed))
-            owners[here], frames[here] = file.owners[rows[here]], packed[rows[here]]
-            rows = rows - len(packed)
-        return owners, unpack_frames(frames.view(FRAME))
+    @property
+    def rows(self) -> tuple[tuple[np.ndarray, np.ndarray], ...]:
+        """The owners of the older and of the newer rows, and likewise their frames as int64."""
+        older, newer = self._older, self._newer
+        return (older.file.owners, newer.file.owners), (older.frames, newer.frames)
 
     @cached_property
     def _columns(self) -> np.ndarray:
@@ -96,11 +93,11 @@ def _sorted(examples: Examples, first: int, read: Reader) -> _Segment:
         starts[1:] += np.bincount(records["cell"], minlength=CELLS)
     total = np.cumsum(starts, out=starts)[-1]
     file = InvertedFile(starts, np.zeros((total + ROWS, CODE), np.int8), np.empty(total, np.int32))
-    frames, ends = np.empty(total, np.uint64), starts[:-1].copy()
+    frames, ends = np.empty(total, np.int64), starts[:-1].copy()
     for owners, records in batches():
         places = _places(records["cell"].astype(np.intp), ends)
         file.codes.view(f"V{CODE}")[places, 0] = records.getfield(f"V{CODE}", 0)
-        file.owners[places], frames[places] = owners, records.getfield(np.uint64, CODE)
+        file.owners[places], frames[places] = owners, records.getfield("<i8", CODE)
     return _Segment(file, frames)
 
 

@@ -1,21 +1,23 @@
 """Match an image's parts with the taught ones, and let the matches vote for examples."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from hmax.association.hashing.inverted_file import SearchParams
 from hmax.association.parts.index import PartIndex
-from hmax.association.parts.records import Parts
+from hmax.association.parts.records import Parts, unpack_frame
+from hmax.base.jit import kernel
 
 #: A part's neighbours, and the most of them that may share a label.
 NEIGHBOURS, PER_LABEL = 6, 3
-#: A part of no relation is taken to lie within this many times the squared distance to the middle
-#: of the query's cell, and within this share of that to a part of a background.
-CHANCE, BACKGROUND_SHARE = 2.0, 0.7
+#: A part of no relation is taken to lie within this many times the squared distance to the query's
+#: nearest centre, and within this share of that to a part of a background.
+CHANCE, BACKGROUND_SHARE = 1.5, 0.7
 #: A weaker match is not worth its time.
 LEAST_VOTE = 0.02
+_GOLDEN = 0x4F1BBCDCBFA53E0B
 
 
 class Matcher(NamedTuple):
@@ -23,45 +25,27 @@ class Matcher(NamedTuple):
 
     With d a match's squared distance and D that of a part of no relation, its vote is
     `scale` · ((D − d) / (D + `noise`))^`power`, times the weights of both parts.
+    The power is 1 or 2.
     """
 
     budget: int
     noise: float
-    power: float
+    power: int
     scale: float
 
 
 #: Those of keypoints and of patches.
-MATCHERS = Matcher(1000, 180.0**2, 1, 2), Matcher(800, 20.0**2, 2, 3)
+MATCHERS = Matcher(800, 180.0**2, 1, 2.0), Matcher(700, 20.0**2, 2, 3.0)
 
 
-class Matches(NamedTuple):
-    """Pairs of a query's part and a taught one, with the frames (n, 5) of both.
-
-    `parts` numbers the query's and `rows` the taught, and `owners` are rows of examples.
-    """
-
-    kinds: np.ndarray
-    parts: np.ndarray
-    rows: np.ndarray
-    owners: np.ndarray
-    ours: np.ndarray
-    theirs: np.ndarray
-    votes: np.ndarray
-
-    @classmethod
-    def joined(cls, runs: Sequence["Matches"]) -> "Matches":
-        """The matches of several sets of one image's parts, by example and then best first."""
-        firsts = np.cumsum([0, *(run.parts.max(initial=0) + 1 for run in runs)])
-        runs = [run._replace(parts=run.parts + k) for run, k in zip(runs, firsts, strict=False)]
-        every = cls(*map(np.concatenate, zip(*runs, strict=True)))
-        # Positive floats are ordered as their bits are.
-        keys = (every.owners.astype(np.int64) << 32) - every.votes.view(np.int32)
-        return every.take(np.argsort(keys, kind="stable"))
-
-    def take(self, chosen: np.ndarray) -> "Matches":
-        """The matches at some places."""
-        return Matches(*(field.take(chosen, axis=0) for field in self))
+#: The columns of a match: its places in the query and in the example, its width in the query, the
+#: log of the ratio of its widths, the cosine and sine of the turn between them, and its vote.
+#: Then whole numbers: its kind, the query's part, the taught part, and the example's row.
+QX, QY, EX, EY, WIDTH, LOG, COS, SIN, VOTE, KIND, OURS, THEIRS, OWNER = range(13)
+#: Pairs of a query's part and a taught one, as float32 rows of those columns.
+Matches: TypeAlias = np.ndarray
+#: A taught part's number is a hash of its frame, below this. It tells apart those of one example.
+NUMBERS = 2**16
 
 
 def match(index: PartIndex, parts: Parts, kind: int, background: int | None) -> Matches:
@@ -70,26 +54,70 @@ def match(index: PartIndex, parts: Parts, kind: int, background: int | None) -> 
     There is no ratio test, which fails when an object has several examples. `background` is the
     label of the examples that show no object.
     """
-    matcher = MATCHERS[kind]
-    found = index.search(parts.codes, SearchParams(NEIGHBOURS, PER_LABEL, matcher.budget, CHANCE))
-    unrelated = found.distances[:, -1].copy()
-    ours, ranks = np.nonzero(found.distances < unrelated[:, None])
-    rows, distances = found.rows[ours, ranks], found.distances[ours, ranks]
-    owners, theirs = index.lookup(rows)
-    nothing = index.examples.labels[owners] == background
-    np.minimum.at(unrelated, ours[nothing], BACKGROUND_SHARE * distances[nothing])
-    gains = np.maximum(unrelated[ours] - distances, 0) / (unrelated[ours] + matcher.noise)
-    votes = matcher.scale * gains**matcher.power * parts.frames[ours, 4] * theirs[:, 4]
-    kinds = np.full(len(rows), kind, np.int8)
-    matches = Matches(kinds, ours, rows, owners, parts.frames.take(ours, axis=0), theirs, votes)
-    return matches.take(np.flatnonzero(votes > LEAST_VOTE))
+    budget, *numbers = MATCHERS[kind]
+    rows, distances = index.search(parts.codes, SearchParams(NEIGHBOURS, PER_LABEL, budget, CHANCE))
+    nothing, labels = -1 if background is None else background, index.examples.labels
+    return _votes(parts.frames, rows, distances, *index.rows, labels, nothing, kind, *numbers)
+
+
+def joined(runs: Sequence[Matches]) -> Matches:
+    """The matches of several sets of one image's parts, by example and then best first."""
+    every, first, count = np.concatenate(runs), 0, 0
+    for run in runs:
+        every[first : first + len(run), OURS] += count
+        first, count = first + len(run), count + (run[-1, OURS] + 1 if len(run) else 0)
+    # Positive floats are ordered as their bits are. The place in the lowest bits breaks ties.
+    votes = ~every[:, VOTE].view(np.uint32) >> 10
+    keys = every[:, OWNER].astype(np.int64) << 40 | votes.astype(np.int64) << 18
+    return every.take(np.sort(keys | np.arange(len(keys))) & 2**18 - 1, axis=0)
 
 
 def shortlist(matches: Matches, count: int) -> Matches:
-    """The matches of the `count` examples with the greatest sum of squared votes, for each kind."""
-    owners, places = np.unique(matches.owners, return_inverse=True)
-    sums = np.bincount(2 * places + matches.kinds, matches.votes**2, 2 * len(owners)).reshape(-1, 2)
-    best = np.argsort(-sums, axis=0)[:count]
-    chosen = np.zeros(len(owners), bool)
-    chosen[best[np.take_along_axis(sums, best, axis=0) > 0]] = True
-    return matches.take(np.flatnonzero(chosen[places]))
+    """Of `joined` matches, those of each kind's `count` examples of greatest Σ vote²."""
+    places = np.cumsum(np.diff(matches[:, OWNER], prepend=matches[:1, OWNER]) > 0)
+    bins, size = 2 * places + matches[:, KIND].astype(np.intp), 2 * places.max(initial=0) + 2
+    sums = np.bincount(bins, matches[:, VOTE] ** 2, size).reshape(-1, 2)
+    least = np.sort(sums, axis=0)[-count:][0]
+    return matches[((sums >= least) & (sums > 0)).any(axis=1)[places]]
+
+
+@kernel
+def _votes(
+    frames: np.ndarray,
+    rows: np.ndarray,
+    distances: np.ndarray,
+    owners: tuple[np.ndarray, np.ndarray],
+    packed: tuple[np.ndarray, np.ndarray],
+    labels: np.ndarray,
+    background: int,
+    kind: int,
+    noise: float,
+    power: int,
+    scale: float,
+) -> Matches:
+    out, count, older = np.empty((rows.size, OWNER + 1), np.float32), 0, len(owners[0])
+    for i in range(len(rows)):
+        unrelated, first = distances[i, -1], count
+        for k in range(rows.shape[1] - 1):
+            row = rows[i, k]
+            if row < 0:
+                break
+            owner = owners[0][row] if row < older else owners[1][row - older]
+            word = packed[0][row] if row < older else packed[1][row - older]
+            if labels[owner] == background:
+                unrelated = min(unrelated, BACKGROUND_SHARE * distances[i, k])
+            x, y, log, angle, weight = unpack_frame(word)
+            m, turn = out[count], frames[i, 3] - angle
+            m[QX], m[QY], m[EX], m[EY], m[WIDTH] = frames[i, 0], frames[i, 1], x, y, frames[i, 2]
+            m[LOG], m[COS], m[SIN] = np.log(frames[i, 2]) - log, np.cos(turn), np.sin(turn)
+            m[VOTE], m[KIND], m[OURS], m[OWNER] = scale * frames[i, 4] * weight, kind, i, owner
+            m[THEIRS] = ((word + kind) * _GOLDEN >> 48) & (NUMBERS - 1)
+            count += 1
+        last, count = count, first
+        for j in range(first, last):
+            gain = max(unrelated - distances[i, j - first], 0) / (unrelated + noise)
+            out[j, VOTE] *= gain if power == 1 else gain * gain
+            for column in range(OWNER + 1):
+                out[count, column] = out[j, column]
+            count += out[count, VOTE] > LEAST_VOTE
+    return out[:count]

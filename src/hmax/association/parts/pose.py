@@ -8,7 +8,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmax.association.parts.matching import Matches
+from hmax.association.parts.matching import (
+    COS,
+    EX,
+    EY,
+    KIND,
+    LOG,
+    OURS,
+    QX,
+    QY,
+    SIN,
+    THEIRS,
+    VOTE,
+    WIDTH,
+    Matches,
+)
 
 
 class Tolerance(NamedTuple):
@@ -62,11 +76,9 @@ def pose(matches: Matches) -> tuple[np.ndarray, np.ndarray]:
 
     Agreement runs from 0 to 1. It is the mean of that with the proposal and with the refined pose.
     """
-    t, votes = Tolerance(*TOLERANCES[matches.kinds].T), matches.votes
-    q, e = (frames[:, 0] + 1j * frames[:, 1] for frames in (matches.ours, matches.theirs))
-    width = matches.ours[:, 2]
-    logs = np.log(width / matches.theirs[:, 2])
-    turns = np.exp(1j * (matches.ours[:, 3] - matches.theirs[:, 3]))
+    m, kinds = matches.T.astype(float), matches[:, KIND].astype(int)
+    q, e, turns = m[QX] + 1j * m[QY], m[EX] + 1j * m[EY], m[COS] + 1j * m[SIN]
+    t, width, logs, votes = Tolerance(*TOLERANCES[kinds].T), m[WIDTH], m[LOG], m[VOTE]
 
     def misfits(log: float, turn: complex) -> np.ndarray:
         return np.square([(logs - log) / t.scale, np.abs(turns - turn) / t.angle])
@@ -77,7 +89,7 @@ def pose(matches: Matches) -> tuple[np.ndarray, np.ndarray]:
         off = np.abs(s * turns[i] * (e - e[i]) - (q - q[i])) / reach
         return _once(np.maximum(1 - off**2 - misfits(logs[i], turns[i]).sum(axis=0), 0), matches)
 
-    seeds = np.concatenate([np.flatnonzero(matches.kinds == k)[:PROPOSALS] for k in (0, 1)])
+    seeds = np.concatenate([np.flatnonzero(kinds == k)[:PROPOSALS] for k in (0, 1)])
     loose = tight = max(map(proposed_by, np.sort(seeds)), key=lambda agreeing: agreeing @ votes)
     log, turn, e0, q0 = (np.average(one, weights=loose * votes) for one in (logs, turns, e, q))
     turn /= np.abs(turn)
@@ -115,9 +127,9 @@ def matrices(numbers: np.ndarray) -> np.ndarray:
 
 def _once(agreement: np.ndarray, matches: Matches) -> np.ndarray:
     """Count each part once, on either side, so that a plain wall cannot outvote an object."""
-    used: set[object] = set()
+    used: set[float] = set()
     for i in np.flatnonzero(agreement):
-        pair = {matches.parts[i], (matches.kinds[i], matches.rows[i])}
+        pair = {matches[i, OURS], -1 - matches[i, THEIRS]}
         if used & pair:
             agreement[i] = 0
         else:

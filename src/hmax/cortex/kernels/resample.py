@@ -9,7 +9,7 @@ from hmax.cortex.retina import LUMA
 
 #: The first input and the weights of each output, as `pyramid.taps` gives them.
 Taps = tuple[np.ndarray, np.ndarray]
-_RUN = 32
+_RUN, _BAND = 32, 8
 
 
 def grey(image: np.ndarray) -> np.ndarray:
@@ -43,21 +43,29 @@ def _luma(pixels: np.ndarray, red: float, green: float, blue: float) -> np.ndarr
 def resample_and_transpose(image: np.ndarray, first: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Resample the first axis of (H, W), giving (W, len(first))."""
     width, (rows, count) = image.shape[1], weights.shape
-    out, line = np.empty((width, rows), np.float32), np.empty(width, np.float32)
-    for row in range(rows):
-        if width < _RUN:
-            for x in range(width):
-                line[x] = 0
-                for t in range(count):
-                    line[x] += weights[row, t] * image[first[row] + t, x]
-        else:
-            for start in range(0, width, _RUN):
-                x = min(start, width - _RUN)
-                sums = splat(0, _RUN)
-                for t in range(count):
-                    pixels = load(image, (first[row] + t) * width + x, _RUN)
-                    sums = fma(load_splat(weights, row * count + t, _RUN), pixels, sums)
-                store(line, x, sums)
-        for x in range(width):
-            out[x, row] = line[x]
+    out, lines = np.empty((width, rows), np.float32), np.empty((_BAND, width), np.float32)
+    for top in range(0, rows, _BAND):
+        band = min(_BAND, rows - top)
+        for k in range(band):
+            row = top + k
+            if width < _RUN:
+                for x in range(width):
+                    lines[k, x] = 0
+                    for t in range(count):
+                        lines[k, x] += weights[row, t] * image[first[row] + t, x]
+            else:
+                for start in range(0, width, _RUN):
+                    x = min(start, width - _RUN)
+                    sums = splat(0, _RUN)
+                    for t in range(count):
+                        pixels = load(image, (first[row] + t) * width + x, _RUN)
+                        sums = fma(load_splat(weights, row * count + t, _RUN), pixels, sums)
+                    store(lines, k * width + x, sums)
+        for x in range(np.uintp(width)):
+            if band == _BAND:  # a constant count, so that the loop is unrolled
+                for k in range(np.uintp(_BAND)):
+                    out[x, np.uintp(top) + k] = lines[k, x]
+            else:
+                for k in range(band):
+                    out[x, top + k] = lines[k, x]
     return out

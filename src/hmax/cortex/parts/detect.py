@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from hmax.base.jit import kernel
 from hmax.cortex.parts.kernels import scale_space as tuned
 from hmax.cortex.parts.kernels.windows import c1, directions, sample
 from hmax.cortex.parts.scale_space import LEVELS, SIGMA
@@ -40,20 +41,16 @@ class Described(NamedTuple):
 def keypoints(scales: Scales, most: int) -> Described:
     """The keypoints of greatest response · σ², which favours those that a small view shows too."""
     space = scales.grey
-    x, y, level, response = tuned.keypoints(space).T
-    sigma = SIGMA * 2 ** (level // LEVELS + level % LEVELS / 2)
-    frames = np.zeros((len(x), 5), np.float32)
-    frames[:, 0], frames[:, 1], frames[:, 2], frames[:, 4] = x, y, WIDTH * sigma, 1
-    frames[:, :2] -= space.centre
-    frames[:, :3] /= space.unit
-    chosen = _strongest(response * sigma**2, most)
-    frames = frames[chosen]
-    windows = windows_in(space, frames, 1 / WIDTH)
-    windows[:, 4] = np.rint(level[chosen])
-    frames[:, 3] = windows[:, 3] = directions(
-        space, windows * np.asarray([1, 1, HUB, 1, 1], np.float32)
-    )
+    found = tuned.keypoints(space)
+    sigmas = np.float32(SIGMA) * np.exp2(found[:, 2] / 2 - np.floor(found[:, 2] / LEVELS))
+    chosen = _strongest(found[:, 3] * sigmas * sigmas, most)
+    windows = np.zeros((len(chosen), 5), np.float32)
+    found, widths = found.take(chosen, axis=0), WIDTH * sigmas.take(chosen)
+    windows[:, :2], windows[:, 2], windows[:, 4] = found[:, :2], HUB * widths, np.rint(found[:, 2])
+    windows[:, 3], windows[:, 2] = directions(space, windows), widths
     patches = c1(space, windows, KEYPOINT_STEPS, KEYPOINT_FLOOR)
+    frames = windows - np.array([*space.centre, 0, 0, 0], np.float32)
+    frames[:, :3], frames[:, 4] = frames[:, :3] / space.unit, 1
     return Described(frames, patches, frames[:, :0])
 
 
@@ -62,20 +59,13 @@ def patches(scales: Scales, most: int, levels: range, prior: Prior | None = None
 
     `levels` counts those widths from the finest.
     """
-    space = scales.grey
-    frames = _grids(scales.shape, levels)
-    greys = sample(space, windows_in(space, frames, 1 / WIDTH), 4).reshape(-1, 16)
-    lightness = greys @ np.full(16, 1 / 16, np.float32)
-    contrast = np.abs(greys - lightness[:, None]) @ np.full(16, 1 / 16, np.float32)
-    colours = _colours(scales, frames).reshape(-1, 2, 4)
-    contrast += (
-        COLOUR_CONTRAST * np.abs(colours[..., :2] - colours[..., :1:-1]).sum(axis=(1, 2)) / 4
-    )
-    weights = np.where(contrast > _FLAT, contrast / (contrast + HALF_CONTRAST), 0)
-    priors = np.ones(len(frames)) if prior is None else prior(frames[:, :2])
-    chosen = _strongest(weights * priors, most)
-    frames = frames[chosen]
+    space, frames = scales.grey, _grids(scales.shape, levels)
     windows = windows_in(space, frames, 1 / WIDTH)
+    greys = sample(space, windows, 3).reshape(-1, 9)
+    lightness, weights = _contrasts(greys, _colours(scales, frames))
+    priors = np.ones_like(weights) if prior is None else prior(frames[:, :2])
+    chosen = _strongest(weights * priors, most)
+    frames, windows = frames.take(chosen, axis=0), windows.take(chosen, axis=0)
     frames[:, 3] = windows[:, 3] = angles = directions(space, windows)
     frames[:, 4] = weights[chosen] * np.sqrt(priors[chosen])
     others = np.log(np.abs(lightness[chosen]) + DARK) + 1, np.cos(angles), np.sin(angles)
@@ -84,9 +74,10 @@ def patches(scales: Scales, most: int, levels: range, prior: Prior | None = None
 
 
 def _strongest(ranks: np.ndarray, most: int) -> np.ndarray:
-    """The places of the greatest ranks above zero, greatest first."""
-    order = np.argsort(-ranks)[:most]
-    return order[ranks[order] > 0]
+    """The places of the greatest ranks above zero, greatest first, and ties in order."""
+    bits = ranks.astype(np.float32).view(np.int32).astype(np.int64)  # ordered as the floats are
+    keys = np.sort(np.arange(len(ranks)) - (bits << 24))[:most]
+    return keys[keys < 0] & 2**24 - 1
 
 
 def _colours(scales: Scales, frames: np.ndarray) -> np.ndarray:
@@ -94,6 +85,22 @@ def _colours(scales: Scales, frames: np.ndarray) -> np.ndarray:
         return np.zeros((len(frames), COLOURS), np.float32)
     windows = windows_in(scales.colours[0], frames, 0.18)
     return np.hstack([sample(space, windows, 2).reshape(-1, 4) for space in scales.colours])
+
+
+@kernel
+def _contrasts(greys: np.ndarray, colours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each window's mean grey, and its weight: from how its greys and opposite colours differ."""
+    means, weights = np.zeros(len(greys), np.float32), np.empty(len(greys), np.float32)
+    for i in range(len(greys)):
+        contrast, count = 0.0, greys.shape[1]
+        for k in range(count):
+            means[i] += greys[i, k] / count
+        for k in range(count):
+            contrast += abs(greys[i, k] - means[i]) / count
+        for k in (0, 1, 4, 5):
+            contrast += COLOUR_CONTRAST / 4 * abs(colours[i, k] - colours[i, k ^ 3])
+        weights[i] = contrast / (contrast + HALF_CONTRAST) if contrast > _FLAT else 0
+    return means, weights
 
 
 @lru_cache(maxsize=64)

@@ -9,6 +9,7 @@ from functools import cache, cached_property
 import numpy as np
 from PIL import Image
 
+from hmax.base.jit import kernel
 from hmax.cortex.kernels.resample import grey, resize
 from hmax.cortex.parts.kernels import scale_space as tuned
 from hmax.cortex.parts.scale_space import LEVELS, SIGMA, SMALLEST, ScaleSpace
@@ -18,7 +19,6 @@ from hmax.images.pixels import to_uint8
 SIDE, MOST_ZOOM = 360, 3
 #: Added to red, green and blue before their logarithm, so that noise in the dark is no colour.
 DARK = 0.06
-_LOGS = np.log(np.arange(256, dtype=np.float32) / 255 + np.float32(DARK))
 _COLOUR_STEP = 4
 
 
@@ -46,7 +46,7 @@ class Scales:
         side = max(side, SMALLEST * (max(height, width) / min(height, width)) ** 0.5)
         size = cls(pixels, side).shape[::-1]
         small = Image.fromarray(to_uint8(pixels)).resize(size, Image.Resampling.BILINEAR, None, 1.5)
-        return cls(np.asarray(small), (size[0] * size[1]) ** 0.5)
+        return cls(np.array(small), (size[0] * size[1]) ** 0.5)
 
     @cached_property
     def grey(self) -> ScaleSpace:
@@ -60,13 +60,34 @@ class Scales:
         if self.pixels.ndim == 2:
             return ()
         step = min(_COLOUR_STEP, min(self.shape) / SMALLEST)
-        size = round(self.shape[1] / step), round(self.shape[0] / step)
-        small = Image.fromarray(to_uint8(self.pixels)).resize(size, Image.Resampling.BOX)
-        red, green, blue = (_LOGS.take(np.asarray(band)) for band in small.split())
-        planes = red - green, (red + green) / 2 - blue
-        if not planes[0].any():
+        size = round(self.shape[0] / step), round(self.shape[1] / step)
+        planes = _colour_planes(to_uint8(self.pixels).reshape(len(self.pixels), -1), *size)
+        if np.abs(planes).max() < 1e-5:
             return ()
         return tuple(tuned.scale_space(plane, 1.1, self._octaves) for plane in planes)
+
+
+@kernel
+def _colour_planes(pixels: np.ndarray, height: int, width: int) -> np.ndarray:
+    """The two colours (2, height, width) of the mean in each block of interleaved RGB (H, 3W)."""
+    rows, columns = len(pixels), pixels.shape[1] // 3
+    out, line = np.empty((2, height, width), np.float32), np.empty(3 * columns, np.int32)
+    for y in range(height):
+        top = y * rows // height
+        bottom = max((y + 1) * rows // height, top + 1)
+        for row in range(top, bottom):
+            source = pixels[row]
+            for x in range(np.uintp(3 * columns)):
+                line[x] = source[x] + (line[x] if row > top else 0)
+        for x in range(width):
+            left = x * columns // width
+            right = max((x + 1) * columns // width, left + 1)
+            red = green = blue = np.float32(255 * DARK * (bottom - top) * (right - left))
+            for at in range(3 * left, 3 * right, 3):
+                red, green, blue = red + line[at], green + line[at + 1], blue + line[at + 2]
+            out[0, y, x] = np.log(np.float32(red / green))
+            out[1, y, x] = out[0, y, x] / 2 + np.log(np.float32(green / blue))
+    return out
 
 
 def level_for(space: ScaleSpace, sigma: float) -> int:

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from hmax.cortex.parts.alignment import CELL, SAMPLES, Agreement
-from hmax.cortex.parts.kernels.alignment import agreement, warp
+from hmax.cortex.parts.kernels.alignment import compare
 from hmax.cortex.parts.scale_space import SIGMA
 from hmax.cortex.parts.scales import Scales, level_for
 from hmax.images.foreground import Foreground
@@ -25,11 +25,10 @@ class Template:
         #: The width and the height, in the example's units.
         self.size = self._scales.size
         columns, rows = np.clip(np.rint(self.size * SAMPLES / CELL), 2, 16).astype(int) * CELL // 2
-        self._shape = rows, columns
-        places = (np.indices(self._shape)[::-1].reshape(2, -1).T + 0.5) / (columns, rows) - 0.5
-        self._mask = np.asarray(foreground.weights(places), np.float32).reshape(self._shape)
+        places = (np.indices((rows, columns))[::-1].reshape(2, -1).T + 0.5) / (columns, rows) - 0.5
+        self._mask = np.asarray(foreground.weights(places), np.float32).reshape(rows, columns)
         self._grids = np.array([_grid(self.size, self.size / (columns, rows) / k) for k in (2, 1)])
-        self._places, self._foreground = places * self.size, foreground
+        self._foreground = foreground
 
     @cached_property
     def outline(self) -> np.ndarray:
@@ -38,24 +37,14 @@ class Template:
 
     def compare(self, query: Scales, pose: np.ndarray) -> Agreement:
         """Both are blurred alike, and no less than the query's resolution demands."""
-        zoom, (rows, columns) = zoom_of(pose), self._shape
-        fine = np.empty((2, 2 * rows, 2 * columns), np.float32)
-        coarse = np.zeros((2, 3, rows, columns), np.float32)
-        ours, grids = self._scales, (self._grids, pose @ self._grids)
-        layers = [
-            (ours.grey, query.grey, FINE, fine),
-            (ours.grey, query.grey, COARSE, coarse[:, 0]),
-        ]
-        pairs = enumerate(zip(ours.colours, query.colours, strict=False), 1)
-        layers += [(example, scene, COLOUR, coarse[:, k]) for k, (example, scene) in pairs]
-        for example, scene, sigma, out in layers:
-            sigma, which = max(sigma, SIGMA / scene.unit / zoom), int(out is not fine)
-            warp(example, level_for(example, sigma), grids[0][which], out[0])
-            warp(scene, level_for(scene, sigma * zoom), grids[1][which], out[1])
-        x, y = np.abs(project(pose, self._places).T)
-        seen = np.asarray((x < query.size[0] / 2) & (y < query.size[1] / 2), np.float32)
-        found = agreement(fine, coarse, self._mask, seen.reshape(self._shape))
-        return found if len(layers) == 4 else found._replace(**NO_COLOUR)
+        zoom, ours, layers = zoom_of(pose), self._scales, []
+        pairs = [(ours.grey, query.grey)] * 2 + list(zip(ours.colours, query.colours, strict=False))
+        for (example, scene), sigma in zip(pairs, (FINE, COARSE, COLOUR, COLOUR), strict=False):
+            sigma = max(sigma, SIGMA / scene.unit / zoom)
+            layers += [(example, level_for(example, sigma)), (scene, level_for(scene, sigma * zoom))]
+        poses = np.array([self._grids, pose @ self._grids])
+        found = compare(layers, poses, self._mask, query.size / 2)
+        return found if len(pairs) == 4 else found._replace(**NO_COLOUR)
 
 
 def _grid(size: np.ndarray, steps: np.ndarray) -> list[list[float]]:

@@ -1,4 +1,6 @@
-"""The tuned forms of `warp` and `agreement`."""
+"""The tuned form of `warp` and `agreement`, in one call."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,31 +15,54 @@ _V = 8
 _STEPS = np.arange(_V, dtype=np.float32)
 
 
-def warp(space: ScaleSpace, level: int, matrix: np.ndarray, out: np.ndarray) -> None:
-    """Fill a C-contiguous float32 grid of at least 8 columns."""
-    shrink, (x, y) = 0.5 ** (level // LEVELS), space.centre
-    placing = space.unit * shrink, x * shrink, y * shrink
-    _warp(space.pixels, space.shapes[level], matrix, placing, _STEPS, out)
-
-
-def agreement(
-    fine: np.ndarray, coarse: np.ndarray, mask: np.ndarray, seen: np.ndarray
+def compare(
+    layers: Sequence[tuple[ScaleSpace, int]], poses: np.ndarray, mask: np.ndarray, half: np.ndarray
 ) -> Agreement:
-    """For C-contiguous float32 arrays."""
-    return Agreement(*_agreement(fine, coarse, mask, seen))
+    """`agreement` of the levels that `warp` gives, for float32 arrays.
+
+    `layers` are the example's and the query's level in turn: fine grey, coarse grey and any two
+    colours. `poses` (2, 2, 3, 3) are those of the example and of the query, for the fine and the
+    coarse grid. What lies within `half` the query's size is seen.
+    """
+    spaces = [space.pixels for space, _ in layers]
+    placings = []
+    for space, level in layers:
+        shrink, (x, y) = 0.5 ** (level // LEVELS), space.centre
+        placings.append((space.unit * shrink, x * shrink, y * shrink, *space.shapes[level].tolist()))
+    padded = tuple(spaces + spaces[: 8 - len(spaces)])  # one signature, with or without colour
+    return Agreement(*_compare(padded, np.array(placings), poses, mask, half, _STEPS))
 
 
 @kernel
-def _warp(
-    pixels: np.ndarray,
-    shape: np.ndarray,
-    m: np.ndarray,
-    placing: tuple[float, float, float],
+def _compare(
+    spaces: tuple[np.ndarray, ...],
+    placings: np.ndarray,
+    poses: np.ndarray,
+    mask: np.ndarray,
+    half: np.ndarray,
     steps: np.ndarray,
-    out: np.ndarray,
+) -> tuple[float, ...]:
+    rows, columns = mask.shape
+    fine, seen = np.empty((2, 2 * rows, 2 * columns), np.float32), np.empty_like(mask)
+    coarse, m = np.zeros((2, 3, rows, columns), np.float32), poses[1, 1]
+    for layer in range(len(placings)):
+        out = fine[layer] if layer < 2 else coarse[layer % 2, layer // 2 - 1]
+        _warp(spaces[layer], placings[layer], poses[layer % 2, min(layer // 2, 1)], steps, out)
+    for y in range(rows):
+        for x in range(columns):
+            depth = m[2, 0] * x + m[2, 1] * y + m[2, 2]
+            across, down = m[0, 0] * x + m[0, 1] * y + m[0, 2], m[1, 0] * x + m[1, 1] * y + m[1, 2]
+            seen[y, x] = abs(across) < half[0] * depth and abs(down) < half[1] * depth
+    return _agreement(fine, coarse, mask, seen)
+
+
+@subkernel
+def _warp(
+    pixels: np.ndarray, placing: np.ndarray, m: np.ndarray, steps: np.ndarray, out: np.ndarray
 ) -> None:
-    (rows, columns), zero, top = out.shape, splat(0, _V), splat(shape[0], _V)
-    right, bottom = splat(shape[2] - INSIDE, _V), splat(shape[1] - INSIDE, _V)
+    """`placing` holds the level's pixels in a unit, its centre, first row, height and width."""
+    (rows, columns), zero, top = out.shape, splat(0, _V), splat(placing[3], _V)
+    right, bottom = splat(placing[5] - INSIDE, _V), splat(placing[4] - INSIDE, _V)
     unit, middle_x, middle_y = splat(placing[0], _V), splat(placing[1], _V), splat(placing[2], _V)
     for row in range(rows):
         for start in range(0, columns, _V):
@@ -51,7 +76,7 @@ def _warp(
             store(out, row * columns + column, bilinear(pixels, pixels.shape[1], x, top + y))
 
 
-@kernel
+@subkernel
 def _agreement(
     fine: np.ndarray, coarse: np.ndarray, mask: np.ndarray, seen: np.ndarray
 ) -> tuple[float, ...]:
