@@ -102,7 +102,7 @@ def trial(data, name, n_labels, each, nothing):
         "own": own,
         "same set": some([one for one in asked if one[2] not in kept], max(12, len(own))),
         "other set": [one for other in others for one in some(other, 1 if few else 5)],
-        "nothing": some(nothing, 3 if few else 12),
+        "nothing": some(nothing, 4 if few else 20),
     }
     size = "few" if few else "all" if n_labels == len(labels) else "some"
     return asked_of(recall, (name, size), questions)
@@ -209,7 +209,9 @@ def scenes_seen(data):
         for image, truths, weight in jobs + [(one, [], 1) for one in elsewhere + photos]:
             size = image.shape[1::-1]
             search = PartSearch(recall.parts(), decode(image, SCENE_EDGE), effort_for(size))
-            known = [(recall.store.label_id(label), np.divide(box, size * 2)) for label, box in truths]
+            known = [
+                (recall.store.label_id(label), np.divide(box, size * 2)) for label, box in truths
+            ]
             yield sightings(search), known, weight
 
 

@@ -5,6 +5,7 @@ import sqlite3
 import sys
 from contextlib import closing
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -214,7 +215,70 @@ def test_locate_gives_boxes(command, desk):
     assert 0 <= box["top"] < 110 < box["bottom"] < 220
     row = next(csv.DictReader(io.StringIO(command(*asked, "--format=csv").out)))
     assert float(row["left"]) == pytest.approx(box["left"], abs=1e-3)
-    assert command(*asked).out.splitlines()[1].split()[:2] == ["scene.png", "pen"]
+    [whole] = lines(command(*asked[:-1], "--format=jsonl"))
+    assert found == whole | {"boxes": found["boxes"], "counts": {"pen": 1}}
+    assert (row["count"], row["image_label"]) == ("1", whole["label"] or "")
+    assert float(row["image_score"]) == pytest.approx(whole["score"], abs=1e-4)
+    _, answer, boxed, counted = map(str.split, command(*asked).out.splitlines())
+    assert answer[:2] == ["scene.png", whole["label"] or "(unknown)"]
+    assert (boxed[1], boxed[3], counted[1:]) == ("pen", "box", ["(found)", "1", "×", "pen"])
+
+
+def test_a_scene_without_boxes_keeps_its_row_and_drawing_keeps_every_picture(command, desk):
+    Image.new("RGB", (90, 60), "white").save(desk / "photos" / "pen.png")
+    inputs = "pen.png", "photos/pen.png", "missing.png"
+    done = command("recognize", "things.hmax", *inputs, "--draw", "boxes", "--format=csv")
+    rows = list(csv.DictReader(io.StringIO(done.out)))
+    assert [(row["label"], row["image_label"]) for row in rows] == [("pen", "pen"), *[("", "")] * 2]
+    assert (done.status, bool(rows[1]["image_score"]), bool(rows[2]["error"])) == (1, True, True)
+    assert sorted(path.name for path in (desk / "boxes").iterdir()) == ["pen (2).jpg", "pen.jpg"]
+    drawn, given = (np.int16(Image.open(desk / name)) for name in ("boxes/pen.jpg", "pen.png"))
+    assert 0.02 < np.mean(np.abs(drawn - given).max(axis=2) > 60) < 0.5
+    again = command("recognize", "things.hmax", "pen.png", "--draw", "boxes")
+    assert (again.status, again.out) == (2, "")
+
+
+@pytest.mark.parametrize(
+    ("cells", "status", "cause"),
+    [
+        ("10,10,200,50", 1, "outside its image of 96×96"),
+        ("-4,10,60,50", 2, "outside its image"),
+        ("10,10,10,50", 2, "no area"),
+        ("0.1,0.1,0.8,0.9", 2, "in pixels"),
+        ("10,50,60,10", 2, "upside down"),
+        ("10,10,,50", 2, "all four or none"),
+        ("10,10,nan,50", 2, "four numbers"),
+    ],
+)
+def test_a_bad_box_is_refused_with_its_row(command, desk, cells, status, cause):
+    rows = f"path,label,left,top,right,bottom\nmug.png,a,,,,\npen.png,b,{cells}\n"
+    (desk / "boxes.csv").write_text(rows)
+    done = command("teach", "new.hmax", "boxes.csv")
+    assert done.status == status
+    assert "Line 3 of 'boxes.csv'" in done.err
+    assert cause in done.err
+    assert ("holds 1 object" in done.err) == (status == 1)
+
+
+def test_a_list_with_part_of_a_box_is_refused(command, desk):
+    (desk / "boxes.csv").write_text("path,label,left,top,width,height\npen.png,b,1,1,50,50\n")
+    assert "no columns named 'right'" in command("teach", "new.hmax", "boxes.csv").err
+    assert command("recognize", "things.hmax", "boxes.csv").status == 0
+
+
+def test_backgrounds_are_taught_listed_exported_and_removed(command, desk):
+    Image.fromarray(dead_leaves(1, tint=0.3)).save(desk / "desk.png")
+    assert "and 1 background." in command("teach", "things.hmax", "desk.png", "--background").err
+    assert len(lines(command("list", "things.hmax", "--format=jsonl"))) == 3
+    assert len(lines(command("list", "things.hmax", "--examples", "--format=jsonl"))) == 9
+    [listed] = lines(command("list", "things.hmax", "--backgrounds", "--format=jsonl"))
+    assert listed["path"] == "desk.png"
+    command("export", "things.hmax", "out")
+    assert "9 examples, and 1 background." in command("teach", "copy.hmax", "out/labels.csv").err
+    assert command("remove", "things.hmax", listed["id"], 999).status == 2
+    assert command("remove", "things.hmax", listed["id"], 1).status == 0
+    assert "3 objects, 8 examples." in command("list", "things.hmax").err
+    assert command("teach", "things.hmax", "desk.png", "--background", "--label=x").status == 2
 
 
 @pytest.mark.parametrize(

@@ -111,7 +111,7 @@ def test_a_killed_migration_loses_nothing_and_goes_on(old, after, kept):
 
 def test_format_2_opens_whole_and_holds_the_parts_that_today_computes(tmp_path):
     with opened(SECOND, tmp_path) as memory:
-        assert [one.box for one in memory.examples("boxed")] == [(11, 11, 79, 75)]
+        assert [one.box for one in memory.examples("boxed")] == [(10, 10, 78, 74)]
         assert len(memory.backgrounds()) == 1
         assert_names(memory, SECOND)
         before = [memory.recognize(SECOND / name).score for name, _ in answers(SECOND)]

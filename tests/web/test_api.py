@@ -193,3 +193,31 @@ def test_a_real_server_limits_headers_but_not_bodies_like_them(serving, photo):
         with socket.create_connection((site.host, site.port), timeout=30) as connection:
             connection.sendall(b"GET / HTTP/1.1\r\nCookie: " + b"x" * limits.MAX_HEADER_BYTES)
             assert connection.recv(12) == b"HTTP/1.1 400"
+
+
+@pytest.mark.parametrize(
+    "where",
+    [
+        {"params": {"label": "cup", "box": "30,30,130,130"}},
+        {"data": {"label": "cup", "left": "30", "top": "30", "right": "130", "bottom": "130"}},
+    ],
+)
+def test_a_box_is_taught_from_the_query_or_the_form(client, photo, where):
+    assert client.post("/api/objects", files={"files": photo(2, 0)}, **where).json()["added"] == 1
+    [example] = client.get("/api/objects/examples?label=cup").json()
+    assert example["box"] == [15, 15, 115, 115]
+    scene = client.post("/api/recognize?locate=true", content=photo(2, 1)).json()
+    assert (scene["label"], scene["counts"]) == ("cup", {"cup": 1})
+    for box in ("30,30,130,999", "30,30,130", "9,9,1,1"):
+        refused = client.post(f"/api/objects?label=cup&box={box}", content=photo(2, 0))
+        assert (refused.status_code, "box" in refused.json()["detail"]) == (422, True)
+
+
+def test_backgrounds_are_taught_listed_and_erased(client, photo):
+    assert client.post("/api/backgrounds", content=photo(5, 0)).json()["added"] == 1
+    [one] = client.get("/api/backgrounds").json()
+    summary = client.get("/api/memory").json()
+    assert (summary["objects"], summary["examples"], summary["backgrounds"]) == (2, 4, 1)
+    assert client.post("/api/recognize", content=photo(5, 0)).json()["label"] is None
+    assert client.delete(f"/api/examples/{one['id']}").status_code == 204
+    assert client.get("/api/backgrounds").json() == []

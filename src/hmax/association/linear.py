@@ -39,6 +39,7 @@ class Ranking(NamedTuple):
     log_odds: np.ndarray
     searched: int
     unit: np.ndarray
+    length: float
 
 
 class Linear(Readout):
@@ -96,7 +97,9 @@ class Linear(Readout):
         [ranked], [evidence] = self._judge.rank(raw, columns, lengths, len(columns))
         kept = (np.arange(len(ranked)) < top + _RUNNERS_UP) | np.isin(ranked, also)
         log_odds = self.calibration.log_odds(evidence[kept])
-        return Ranking(ranked[kept], log_odds, searched, self.gallery.unit(vector))
+        return Ranking(
+            ranked[kept], log_odds, searched, self.gallery.unit(vector), float(lengths[0])
+        )
 
     def best(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The best column and its score for each of many `features` (n, D), among all labels."""

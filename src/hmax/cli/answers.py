@@ -28,7 +28,7 @@ def answer_writer(
         return _csv_writer(timed, min(top, memory.n_objects), boxes)
     labels = [one.label for one in memory.objects(limit=_LABELS_SAMPLED)]
     paths = [f"{source.path}{' 000.00 s' if timed else ''}" for source in sources]
-    details = f"other matches, or {', '.join(SIDES)}" if boxes else "other matches"
+    details = "other matches, or box" if boxes else "other matches"
     columns = {"path": paths, "label": [UNKNOWN, *labels], "score": [], details: []}
     table = cache(lambda: Table(columns))
 
@@ -84,11 +84,7 @@ def _table_rows(record: Record) -> Iterator[tuple[str, str, str, str]]:
     yield place, record["label"] or UNKNOWN, f"{record['score']:.2f}", details
     if "boxes" in record:
         for box in record["boxes"]:
-            yield (
-                "  box",
-                box["label"],
-                f"{box['score']:.2f}",
-                ", ".join(str(box[s]) for s in SIDES),
-            )
-        for label, count in record["counts"].items() or [("(nothing)", 0)]:
-            yield "  count", label, "", str(count)
+            edges = ", ".join(str(box[side]) for side in SIDES)
+            yield place, box["label"], f"{box['score']:.2f}", f"box {edges}"
+        counts = ", ".join(f"{count} × {label}" for label, count in record["counts"].items())
+        yield place, "(found)", "", counts or "nothing"

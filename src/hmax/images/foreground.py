@@ -21,6 +21,7 @@ _LEAST_GRAIN, _MOST_GRAINS = 2.5, (3.5, 5.0, 28.0)
 #: An object differs from the ground by this many σ.
 _DEVIATIONS = 5.5
 _LEAST_AREA, _LEAST_SHARE = 0.004, 0.03
+_CORNERS = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]]) / 2
 _BEARINGS = np.exp(1j * np.pi / 12 * np.arange(24)).view(float).reshape(-1, 2)
 
 
@@ -65,13 +66,13 @@ class Foreground(NamedTuple):
         x, y = np.clip((places.T + 0.5) * GRID, 0, GRID - 1).astype(np.intp)
         return np.asarray(self.mask[y, x], np.float32)
 
-    def outline(self) -> np.ndarray:
+    def outline(self, rounded: bool) -> np.ndarray:
         """The corners (n, 2) of a convex polygon round the mask, from −½ to ½ across the box.
 
-        Where only a box is known its corners are rounded, as those of most things are.
+        Where only a box is known, its corners may be `rounded`, as those of most things are.
         """
         if self.mask is None or self.mask.all():
-            return np.sign(_BEARINGS) * np.abs(_BEARINGS) ** 0.5 / 2
+            return np.sign(_BEARINGS) * np.abs(_BEARINGS) ** 0.5 / 2 if rounded else _CORNERS
         cells = (np.argwhere(self.mask)[:, ::-1] + 0.5) / GRID - 0.5
         return cells[np.argmax(cells @ _BEARINGS.T, axis=0)] + _BEARINGS / (2 * GRID)
 

@@ -61,13 +61,16 @@ def gather(taught: TaughtParts, pixels: np.ndarray, *, thorough: bool) -> Sight:
         return Sight(search, None, {}, False, isolated, emptiness)
     if not thorough:
         candidates = _best_of_each_label(search, matches := joined([search.keypoints]))
-        first, second, *_ = [*(one.support.sum() for one in candidates.values()), 0, 0]
-        if first >= max(DECISIVE, LEAD * second) and not _on_plain_ground(pixels):
+        if _leads(candidates) and not _on_plain_ground(pixels):
             label, best = next(iter(candidates.items()))
             candidates[label] = best = search.compared(best)
             if best.agreement and min(best.agreement.detail, best.agreement.colours) >= AGREEMENT:
                 return Sight(search, matches, candidates, True, isolated, emptiness)
     candidates = _best_of_each_label(search, matches := joined(search.runs))
+    if candidates and not _leads(candidates):
+        best = next(iter(candidates.values()))
+        if scoring.stands_out(best.support) and (closer := search.closer(best)):
+            candidates = _best_of_each_label(search, matches := joined([*search.runs, *closer]))
     most = max((one.support.sum() for one in candidates.values()), default=0)
     for label, candidate in list(candidates.items())[:COMPARED]:
         if candidate.support.sum() >= RIVAL * most:
@@ -99,7 +102,7 @@ def weigh(
         examples.counts[columns],
         len(examples.classes),
         sight.emptiness,
-        not sight.search.has_parts,
+        sight.search.n_keypoints,
     )
     strengths = scoring.strengths(table)
     best = np.argsort(-strengths, kind="stable")[:top]
@@ -112,9 +115,14 @@ def weigh(
         by_parts = candidate and unconvinced and scoring.stands_out(candidate.support)
         rows.append(candidate.row if candidate and by_parts else row)
         cosines.append(cosine)
-    table = table._replace(nearness=cosines[0])
+    table = table._replace(nearness=cosines[0], length=1 if readout is None else ranking.length)
     scores = scoring.scores(table, strengths)[best]
     return Evidence(scores, examples.ids[rows], searched, examples.classes[columns], table)
+
+
+def _leads(candidates: dict[int, Candidate]) -> bool:
+    first, second, *_ = [*(one.support.sum() for one in candidates.values()), 0, 0]
+    return first >= max(DECISIVE, LEAD * second)
 
 
 def _on_plain_ground(pixels: np.ndarray) -> bool:

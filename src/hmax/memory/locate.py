@@ -7,8 +7,8 @@ import numpy as np
 
 from hmax.association.parts.kernels import poses
 from hmax.association.parts.matching import joined
-from hmax.cortex.parts.template import project, zoom_of
-from hmax.memory.part_search import Candidate, PartSearch
+from hmax.cortex.parts.template import zoom_of
+from hmax.memory.part_search import EXACT, Candidate, PartSearch
 from hmax.memory.scoring import presence
 
 #: An image of more pixels is searched at up to `MOST_EFFORT` times the usual area.
@@ -18,16 +18,19 @@ SCENE_EDGE = 720
 #: The support that a pose needs.
 LEAST_SUPPORT = 0.7
 #: A pose is a second reading of a stronger object if that covers this share of it: where its
-#: keypoints have no support, and where they have `_SURE` support, which makes it exact.
-COVERED = 0.25, 0.55
+#: keypoints have no support, and where they make it exact.
+COVERED = 0.25, 0.5
 #: It is still compared with the image if it has this share of the other's support.
 RIVAL = 0.3
-#: Something else in front of an object is at most this share of its area, and has `_SURE` support.
+#: Something else in front of an object has at most this share of its area, is exact, and has
+#: these log odds.
 _IN_FRONT, _SURE = 0.4, 6.0
 #: An example is given up after so many poses in a row that the image does not bear out.
 _MISSES = 3
 #: The temperature at which the sightings of one label in one place are pooled.
 _POOLING = 2.5
+#: Points spread evenly over a square, no two in one row or column.
+_LATTICE = (np.arange(144)[:, None] * [1, 89] % 144 + 0.5) / 144
 
 
 class Sighting(NamedTuple):
@@ -81,13 +84,13 @@ def sightings(search: PartSearch) -> list[Sighting]:
         candidate, template = search.compared(candidate), search.template(candidate)
         if template is None or candidate.agreement is None:
             continue
-        outline = project(candidate.pose, template.outline) / search.scales.size + 0.5
+        outline = template.outline(candidate.pose, candidate.exact) / search.scales.size + 0.5
         log_odds = presence(candidate.support, candidate.agreement)
         label = int(search.taught.examples.labels[candidate.row])
         seen.append(Sighting(candidate, label, outline, log_odds))
         misses[candidate.row] = (misses[candidate.row] + 1) * (log_odds < -2)
         if log_odds > 2:
-            in_front = (zooms**2 < _IN_FRONT * zooms[i] ** 2) & (found.support[:, 0] > _SURE)
+            in_front = (zooms**2 < _IN_FRONT * zooms[i] ** 2) & (found.support[:, 0] > EXACT)
             explained |= (supports < RIVAL * supports[i]) & _within(outline, centres) & ~in_front
     return seen
 
@@ -121,13 +124,25 @@ def pooled(group: list[Sighting]) -> tuple[float, np.ndarray]:
 def _covers(strong: Sighting, weak: Sighting) -> bool:
     keypoints = weak.candidate.support[0]
     small, large = sorted(zoom_of(one.candidate.pose) ** 2 for one in (strong, weak))
-    if weak.label != strong.label and min(keypoints, weak.log_odds) > _SURE and small < _IN_FRONT * large:
+    if (
+        weak.label != strong.label
+        and weak.candidate.exact
+        and weak.log_odds > _SURE
+        and small < _IN_FRONT * large
+    ):
         return False
-    centre = weak.outline.mean(axis=0)
-    points = centre + np.vstack([(weak.outline - centre) * ring for ring in (0.4, 0.7, 0.92)])
-    if _within(strong.outline, points).mean() > np.interp(keypoints, (0, _SURE), COVERED):
-        return True
-    return bool(_within(weak.outline, strong.outline).mean() > 0.6)
+    return (
+        _share(weak, strong) > np.interp(keypoints, (0, EXACT), COVERED)
+        or _share(strong, weak) > 0.7
+    )
+
+
+def _share(one: Sighting, other: Sighting) -> float:
+    """How much of one outline lies within the other."""
+    low = one.outline.min(axis=0)
+    points = low + _LATTICE * (one.outline.max(axis=0) - low)
+    own = _within(one.outline, points)
+    return np.count_nonzero(own & _within(other.outline, points)) / (own.sum() or 1)
 
 
 def _within(polygon: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -7,7 +7,6 @@ import numpy as np
 from hmax.association.parts.kernels import poses
 from hmax.association.parts.matching import EX, EY, KIND, LOG, OWNER, QX, QY, VOTE, WIDTH
 from hmax.cortex.parts.alignment import Agreement
-from hmax.cortex.parts.template import project
 from hmax.images.decode import decode
 from hmax.memory.evidence import Sight
 from hmax.memory.part_search import LEAST_SUPPORT
@@ -50,7 +49,7 @@ def matched_parts(store: Store, sight: Sight, label: int) -> MatchedParts | None
         _in_pixels(theirs, example),
         own[:, KIND] == 0,
         own[:, VOTE],
-        _in_pixels(project(candidate.pose, template.outline), search.pixels),
+        _in_pixels(template.outline(candidate.pose, candidate.exact), search.pixels),
         search.compared(candidate).agreement,
     )
 

@@ -14,12 +14,24 @@ from hmax.cortex.parts.scales import Scales
 from hmax.cortex.parts.template import Template, zoom_of
 from hmax.memory.taught_parts import TaughtParts
 
-#: How many parts of a query are matched. The fine ones are found at twice the resolution.
-COUNTS = {"keypoints": 600, "patches": 800, "fine keypoints": 600, "fine patches": 1100}
+#: How many parts of a query are matched. The fine ones are found at twice the resolution, and the
+#: closer ones round a candidate.
+COUNTS = {
+    "keypoints": 600,
+    "patches": 1000,
+    "fine keypoints": 600,
+    "fine patches": 900,
+    "closer keypoints": 300,
+    "closer patches": 300,
+}
+#: A candidate is looked at closer with this margin, if that spans at most this share of the image.
+_CLOSER_MARGIN, _CLOSER_FROM = 1.45, 0.75
 #: The examples that each kind of part puts forward.
 SHORTLIST = 8
 #: The support that a pose needs.
 LEAST_SUPPORT = 0.2
+#: The support of keypoints that makes a pose exact.
+EXACT = 6.0
 #: The σ about the centre, over the image's size, from which a query's patches are preferred.
 _CENTRAL = 0.4
 #: An image of a smaller side has nothing to add at twice the resolution.
@@ -35,6 +47,11 @@ class Candidate(NamedTuple):
     pose: np.ndarray
     support: np.ndarray
     agreement: Agreement | None = None
+
+    @property
+    def exact(self) -> bool:
+        """Whether enough keypoints agree to fix the pose."""
+        return bool(self.support[0] > EXACT)
 
 
 class PartSearch:
@@ -60,9 +77,9 @@ class PartSearch:
         return self.taught.match(KEYPOINTS, self._keypoints)
 
     @property
-    def has_parts(self) -> bool:
-        """False for an image that is blank, tiny or very long."""
-        return self.scales.usable and len(self._keypoints.frames) > 0
+    def n_keypoints(self) -> int:
+        """How many keypoints were matched. An image that is blank, tiny or very long has none."""
+        return len(self._keypoints.frames) if self.scales.usable else 0
 
     @cached_property
     def _keypoints(self) -> detect.Described:
@@ -90,6 +107,30 @@ class PartSearch:
             return self.runs
         patches = detect.patches(self.fine, self._counts["fine patches"], range(2))
         return [*self.runs, self.taught.match(PATCHES, patches)]
+
+    def closer(self, candidate: Candidate) -> list[Matches]:
+        """The matches of the parts round a candidate alone, if it is small in the image."""
+        if (template := self.template(candidate)) is None:
+            return []
+        outline = template.outline(candidate.pose, False) / self.scales.size
+        middle, half = outline.mean(axis=0), _CLOSER_MARGIN * np.ptp(outline, axis=0) / 2
+        size = np.array(self.pixels.shape[1::-1])
+        first, last = (np.rint((middle + half * way + 0.5).clip(0, 1) * size) for way in (-1, 1))
+        (left, top), (right, bottom) = first.astype(int), last.astype(int)
+        zoom = np.sqrt(np.prod((last - first) / size))
+        if zoom > _CLOSER_FROM or min(last - first) < 16:
+            return []
+        scales = Scales.of(np.ascontiguousarray(self.pixels[top:bottom, left:right]))
+        if not scales.usable:
+            return []
+        found = {
+            KEYPOINTS: detect.keypoints(scales, COUNTS["closer keypoints"]),
+            PATCHES: detect.patches(scales, COUNTS["closer patches"], range(2, 6)),
+        }
+        for described in found.values():
+            described.frames[:, :3] *= zoom
+            described.frames[:, :2] += ((first + last) / 2 / size - 0.5) * self.scales.size
+        return [self.taught.match(kind, described) for kind, described in found.items()]
 
     def candidates(self, matches: Matches) -> list[Candidate]:
         """The pose of each example that some `joined` matches put forward, by their support."""

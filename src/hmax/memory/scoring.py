@@ -12,13 +12,13 @@ from hmax.cortex.parts.alignment import Agreement
 #: The default thresholds on the score of an answer, and on that of a box.
 THRESHOLD, BOX_THRESHOLD = 0.65, 0.5
 #: The weights of `strength_terms`, `trust_terms` and `presence_terms`.
-STRENGTH = np.array([0.23, 0.16, 2.59, 0.84])
-TRUST = np.array([-0.95, 1.75, 0.54, 0.23, 0.35, 0.8, 0.29, 0.53, -1.1, -2.3, -1.59, -1.85])
-PRESENCE = np.array([-10.11, 0.87, 3.12, 1.56, 4.0, 1.41, -0.51, -0.97, 4.24])
+STRENGTH = np.array([0.23, 0.17, 2.37, 0.83])
+TRUST = np.array([-1.07, 1.77, 0.49, 0.25, 0.36, 0.87, 0.37, 0.5, -1.02, -2.57, -1.9, -1.66])
+PRESENCE = np.array([-10.48, 1.06, 2.42, 1.26, 4.26, 1.18, -0.65, -0.91, 4.44])
 #: What is taken from the log odds of an image in a known room, by its `emptiness`.
 EMPTINESS = (0.0, 3.0, np.inf)
 #: The labels among which a score is shared, and the most support that may come by chance.
-_RIVALS, _CHANCE = 8, 2.0
+_RIVALS, _CHANCE = 8, 1.5
 _UNCOMPARED = Agreement(0, 0, 0, 0, 0.3, 0, 0)
 
 
@@ -37,8 +37,9 @@ class Table(NamedTuple):
     counts: np.ndarray
     n_labels: int
     emptiness: int
-    blank: bool
+    n_keypoints: int
     nearness: float = 0.5
+    length: float = 1.0
 
 
 def stands_out(support: np.ndarray) -> bool:
@@ -81,7 +82,7 @@ def trust_terms(table: Table, strength: np.ndarray) -> np.ndarray:
             support * alike.detail,
             support * alike.colours,
             alike.detail * np.log(alike.tint + 0.05),
-            table.blank,
+            table.n_keypoints == 0,
             table.nearness * few,
             few,
         ]

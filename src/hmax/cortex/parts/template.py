@@ -30,10 +30,16 @@ class Template:
         self._grids = np.array([_grid(self.size, self.size / (columns, rows) / k) for k in (2, 1)])
         self._foreground = foreground
 
+    def outline(self, pose: np.ndarray, exact: bool) -> np.ndarray:
+        """The corners (n, 2) of a convex polygon round the object at a pose.
+
+        A pose that is not `exact` may be turned wrongly, and would swing a box's corners far out.
+        """
+        return project(pose, self._outlines[exact])
+
     @cached_property
-    def outline(self) -> np.ndarray:
-        """The corners (n, 2) of a convex polygon round the object, in the example's units."""
-        return self._foreground.outline() * self.size
+    def _outlines(self) -> list[np.ndarray]:
+        return [self._foreground.outline(rounded) * self.size for rounded in (True, False)]
 
     def compare(self, query: Scales, pose: np.ndarray) -> Agreement:
         """Both are blurred alike, and no less than the query's resolution demands."""
@@ -41,7 +47,10 @@ class Template:
         pairs = [(ours.grey, query.grey)] * 2 + list(zip(ours.colours, query.colours, strict=False))
         for (example, scene), sigma in zip(pairs, (FINE, COARSE, COLOUR, COLOUR), strict=False):
             sigma = max(sigma, SIGMA / scene.unit / zoom)
-            layers += [(example, level_for(example, sigma)), (scene, level_for(scene, sigma * zoom))]
+            layers += [
+                (example, level_for(example, sigma)),
+                (scene, level_for(scene, sigma * zoom)),
+            ]
         poses = np.array([self._grids, pose @ self._grids])
         found = compare(layers, poses, self._mask, query.size / 2)
         return found if len(pairs) == 4 else found._replace(**NO_COLOUR)

@@ -28,7 +28,9 @@ def compare(
     placings = []
     for space, level in layers:
         shrink, (x, y) = 0.5 ** (level // LEVELS), space.centre
-        placings.append((space.unit * shrink, x * shrink, y * shrink, *space.shapes[level].tolist()))
+        placings.append(
+            (space.unit * shrink, x * shrink, y * shrink, *space.shapes[level].tolist())
+        )
     padded = tuple(spaces + spaces[: 8 - len(spaces)])  # one signature, with or without colour
     return Agreement(*_compare(padded, np.array(placings), poses, mask, half, _STEPS))
 
