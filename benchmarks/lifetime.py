@@ -2,7 +2,7 @@
 
     python benchmarks/lifetime.py FOLDER [--objects 3000 30000]
 
-FOLDER receives the images and the memories, about 3 GB. What is there already is used again.
+FOLDER receives the images and the memories, about 5 GB. What is there already is used again.
 """
 
 import argparse
@@ -52,9 +52,10 @@ def accuracy(path, files, labels):
 
 
 def matching(path, files):
-    """From features to the result, with the file's transaction and the nearest examples."""
+    """From a file to the result, one at a time, once the first has been answered."""
     with Memory(path) as memory:
-        return milliseconds(memory.match, [memory.vectors(file) for file in files])
+        memory.recognize(files[0])
+        return milliseconds(memory.recognize, files[1:])
 
 
 def one_more(path, files):
@@ -72,8 +73,9 @@ def one_more(path, files):
 
 def sizes(path):
     with closing(sqlite3.connect(path)) as connection:
-        [(stored,)] = connection.execute("SELECT length(data) FROM vectors LIMIT 1")
-    return {"MB": path.stat().st_size / 1e6, "KB of features an example": stored / 1e3}
+        [(count, images)] = connection.execute("SELECT count(*), sum(length(data)) FROM images")
+    size = path.stat().st_size
+    return {"MB": size / 1e6, "KB an example, beside its image": (size - images) / count / 1e3}
 
 
 def main():
@@ -92,7 +94,7 @@ def main():
         queries = [image_file(folder, i, VIEWS) for i in asked]
         report("file", sizes(path))
         report("recognise", in_fresh_process(accuracy, path, queries, asked.astype(str)))
-        report("match", in_fresh_process(matching, path, queries[:500]))
+        report("one image", in_fresh_process(matching, path, queries[:500]))
         print("hmax recognize, whole process:", measure(HMAX, "recognize", path, queries[0]))
         news = [image_file(folder, count + i, 0) for i in range(3)]
         report("one more example", in_fresh_process(one_more, path, news))

@@ -1,6 +1,6 @@
 """Real photos, from files to answers, beside OpenCV. Both use every core and take turns.
 
-    python benchmarks/photo_speed.py DATA [--only books locate among] [--folder DIR]
+    python benchmarks/photo_speed.py DATA [--only books locate repetitive among] [--folder DIR]
 
 `among` adds 10,000 other images to the books. `--folder` keeps that memory for another run.
 """
@@ -12,7 +12,8 @@ import time
 from pathlib import Path
 
 import numpy as np
-from figures import in_fresh_process, report
+from figures import in_fresh_process, milliseconds, report
+from frames import text_page
 from photo_sets import listed
 from PIL import Image
 from scenes import backgrounds, coil, scene
@@ -20,6 +21,7 @@ from splits import split
 
 import hmax
 from hmax.base.parallel import ordered_map
+from hmax.images.decode import decode
 
 #: The side and the keypoints of OpenCV's images, from the usual down to the least that works.
 SETTINGS = (400, 1000), (400, 500), (320, 500), (256, 400), (200, 300)
@@ -79,6 +81,29 @@ def pasted(data, folder):
         locate("pasted scenes", memory, taught, paths)
 
 
+def repetitive(folder, paths):
+    """Text and tiles, each taught and then asked about, beside a photo."""
+    rng, (y, x) = np.random.default_rng(0), np.indices((1500, 2000))
+    frames = {
+        "photo": decode(paths[0]),
+        "text": text_page(rng, (1500, 2000), 22),
+        "tiles": np.uint8(60 + 140 * ((x // 40 + y // 40) % 2)),
+    }
+    with hmax.Memory(folder / "repetitive.hmax") as memory:
+        for name, frame in frames.items():
+            memory.teach([np.roll(frame, 7 * k, axis=1) for k in range(24)], name)
+        memory.teach(frames["tiles"][:160, :160], "one tile")
+        for name, frame in frames.items():
+            times = (
+                milliseconds(memory.recognize, [frame] * 5),
+                milliseconds(memory.locate, [frame] * 3),
+            )
+            report(
+                name,
+                {"ms to recognise": times[0]["median ms"], "ms to locate": times[1]["median ms"]},
+            )
+
+
 def teach_others(data, path):
     others = [(one, one.parent.name) for one in sorted(Path(data, "caltech101").glob("*/*"))]
     others += [row for rows in split(data, "coil100") for row in rows]
@@ -112,6 +137,8 @@ def main(options, folder):
         if "locate" in options.only:
             locate("book photos", memory, taught, list(paths[:50]))
             pasted(options.data, folder)
+    if "repetitive" in options.only:
+        repetitive(folder, paths)
     if "among" in options.only:
         if not large.exists():
             shutil.copy(small, large)
@@ -122,7 +149,7 @@ def main(options, folder):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
-    parser.add_argument("--only", nargs="+", default=["books", "locate", "among"])
+    parser.add_argument("--only", nargs="+", default=["books", "locate", "repetitive", "among"])
     parser.add_argument("--folder", type=Path)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:

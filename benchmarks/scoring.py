@@ -11,12 +11,13 @@ import argparse
 import pickle
 from collections import Counter
 from functools import cache
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 from frames import frames_of_nothing
 from photo_sets import PHOTOS, SCENES, for_tuning, listed, overlap, scenes_of
-from PIL import Image
+from PIL import Image, ImageFilter
 from robustness import changes
 from room import by_label, frame, lesson, rooms
 from scenes import backgrounds, coil, scene
@@ -24,7 +25,7 @@ from scipy.optimize import minimize
 from splits import split
 
 from hmax.base.parallel import ordered_map
-from hmax.images.alter import relight
+from hmax.images.alter import move, relight
 from hmax.images.decode import decode
 from hmax.memory import scoring
 from hmax.memory.eye import Eye
@@ -42,7 +43,9 @@ CLASSES = {"caltech101": (4, 30), "plankton": (8, 30), "omniglot": (1, 4)}
 SETS = (*PHOTOS, "shelves", "fridge", "coil100", *CLASSES)
 #: The labels of the smaller memories, and how many of each size are drawn.
 DRAWS = {1: 6, 2: 5, 5: 4, 15: 2}
-WEIGHTS = {"own": 1, "same set": 0.6, "other set": 0.35, "nothing": 0.3}
+#: The most examples of each label in those memories, in the sets of kinds of object.
+COUNTS = (None,), (5,), (None, 3), (1,)
+WEIGHTS = {"own": 1, "same set": 0.6, "other set": 0.35, "nothing": 1}
 
 
 def memory_of(rows):
@@ -59,12 +62,21 @@ def around(path, box):
     return decode(path)[top:bottom, left:right].copy()
 
 
+def harder(image, number):
+    """A photo blurred, overexposed or from farther away, since few photos as they are go wrong."""
+    blurred = np.array(Image.fromarray(image).filter(ImageFilter.GaussianBlur(1.3)))
+    return (blurred, np.uint8((image * 1.5).clip(0, 255)), move(image, zoom=0.6, degrees=30))[
+        number % 3
+    ]
+
+
 @cache
 def validation(data, name):
     """The rows to teach, and the (pixels, vectors, label) to ask about."""
     if name in PHOTOS:
         taught = listed(data, name, "teach.csv")
         asked = [row[:2] for row in listed(data, name, "test.csv") if for_tuning(row[0])]
+        asked += [(harder(decode(path), k), label) for k, (path, label) in enumerate(asked)]
     elif name in SCENES:
         taught, rows = listed(data, name, "teach.csv"), listed(data, name, "scenes.csv")
         asked = [(around(path, box), label) for path, label, box in rows if for_tuning(path)]
@@ -89,12 +101,19 @@ def some(items, count):
     return [items[i] for i in RNG.permutation(len(items))[:count]]
 
 
-def trial(data, name, n_labels, each, nothing):
-    """One memory's answers, as (group, kind, table, the place of the right label or −1)."""
+def trial(data, name, n_labels, counts, nothing):
+    """One memory's answers, as (group, kind, table, the place of the right label or −1).
+
+    Its labels take turns to have one of `counts` examples at most.
+    """
     taught, asked = validation(data, name)
     labels = sorted({row[1] for row in taught})
     kept = set(some(labels, n_labels))
-    rows = [one for label in sorted(kept) for one in [r for r in taught if r[1] == label][:each]]
+    rows = [
+        row
+        for label, count in zip(sorted(kept), cycle(counts))
+        for row in [one for one in taught if one[1] == label][:count]
+    ]
     recall, few = memory_of(rows), n_labels < 10
     own = some([one for one in asked if one[2] in kept], 400)
     others = [validation(data, other)[1] for other in SETS if other != name]
@@ -104,7 +123,7 @@ def trial(data, name, n_labels, each, nothing):
         "other set": [one for other in others for one in some(other, 1 if few else 5)],
         "nothing": some(nothing, 4 if few else 20),
     }
-    size = "few" if few else "all" if n_labels == len(labels) else "some"
+    size = "all" if n_labels == len(labels) else "few" if few else "some"
     return asked_of(recall, (name, size), questions)
 
 
@@ -136,11 +155,12 @@ def answers(data):
     for name in SETS:
         count = len({row[1] for row in validation(data, name)[0]})
         draws = {n: times for n, times in DRAWS.items() if n < count}
-        draws |= {min(count // 2, 200): 5 if name in ("coil100", "shelves") else 2, count: 1}
+        draws |= {min(count // 2, 200): 5 if name in ("coil100", "shelves") else 2}
+        draws[count] = 1
         for n_labels, times in draws.items():
             for draw in range(times):
-                each = (None, 1, 3)[draw % 3] if name in CLASSES else None
-                found += trial(data, name, n_labels, each, nothing)
+                counts = COUNTS[draw % len(COUNTS) if name in CLASSES else 0]
+                found += trial(data, name, n_labels, counts, nothing)
         print(name, len(found), "answers", flush=True)
     for room in rooms(data, True)[:12]:
         found += room_trial(data, room, 5) + room_trial(data, room, 2)

@@ -219,17 +219,17 @@ def test_locating_follows_a_rebuild_by_another_process(path):
 def test_an_answer_is_made_again_if_its_example_is_forgotten_meanwhile(path, monkeypatch):
     from hmax.memory import predict
 
-    gather = predict.gather
+    look = predict.by_keypoints
 
     def interrupted(*arguments, **keywords):
         monkeypatch.undo()
-        sight = gather(*arguments, **keywords)
+        sight = look(*arguments, **keywords)
         memory.forget("a")
         return sight
 
     with Memory(path) as memory:
         memory.teach([poster(0), poster(1)], ["a", "b"])
-        monkeypatch.setattr(predict, "gather", interrupted)
+        monkeypatch.setattr(predict, "by_keypoints", interrupted)
         result = memory.recognize(poster(0))
     assert (result.label, [match.label for match in result.matches]) == (None, ["b"])
 

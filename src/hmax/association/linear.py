@@ -26,13 +26,13 @@ _MOST_LEFT_OUT, _TRIED_A_LABEL = 2048, 24
 _MOST_SEARCHED = 0.049
 _FEWEST_TO_SHORTEN = 60  # with fewer labels, the three best alone hold more than that share
 _MOST_AVERAGED = 256
-_RUNNERS_UP = 8
 
 
 class Ranking(NamedTuple):
     """Labels by column, best first, with the `log_odds` of their scores.
 
-    `searched` counts the examples compared in full, and `unit` is the query for a `Gallery`.
+    `searched` counts the examples compared in full, `unit` is the query for a `Gallery`, and
+    `length` is its length over the examples' usual.
     """
 
     columns: np.ndarray
@@ -40,6 +40,11 @@ class Ranking(NamedTuple):
     searched: int
     unit: np.ndarray
     length: float
+
+    def log_odds_of(self, columns: np.ndarray) -> np.ndarray:
+        """Those of any labels. One that was not scored gets the least."""
+        places = (columns[:, None] == self.columns).argmax(axis=1)
+        return np.where(self.columns[places] == columns, self.log_odds[places], self.log_odds[-1])
 
 
 class Linear(Readout):
@@ -82,23 +87,17 @@ class Linear(Readout):
         rows = [self.gallery.nearest(examples, column, found.unit)[0][0] for column in best]
         return Answer(examples.classes[best], scores, np.array(rows), found.searched)
 
-    def rank(
-        self, query: Query, top: int, exhaustive: bool, also: np.ndarray | None = None
-    ) -> Ranking:
-        """The best labels for a query, `top` at least, and after them any of the columns `also`."""
-        also = np.empty(0, np.intp) if also is None else also
+    def rank(self, query: Query, top: int, exhaustive: bool) -> Ranking:
+        """All the labels that were scored for a query, which are `top` at least."""
         vector, columns = self.reduce(query["features"]), np.arange(len(self.weights))
         if not exhaustive:
             columns = self._candidates({**query, "features": vector}, top, columns)
-        searched = int(self.examples.counts[columns].sum())
-        columns = np.union1d(columns, also)
         lengths = self.gallery.lengths(vector[None]) / self._usual_length
         raw = dots(self.weights, vector, columns)[None]
         [ranked], [evidence] = self._judge.rank(raw, columns, lengths, len(columns))
-        kept = (np.arange(len(ranked)) < top + _RUNNERS_UP) | np.isin(ranked, also)
-        log_odds = self.calibration.log_odds(evidence[kept])
+        searched, unit = int(self.examples.counts[columns].sum()), self.gallery.unit(vector)
         return Ranking(
-            ranked[kept], log_odds, searched, self.gallery.unit(vector), float(lengths[0])
+            ranked, self.calibration.log_odds(evidence), searched, unit, float(lengths[0])
         )
 
     def best(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

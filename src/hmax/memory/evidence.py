@@ -1,12 +1,12 @@
 """Gather what an image's parts and its features say of each label."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from hmax.association.linear import Linear
+from hmax.association.linear import Linear, Ranking
 from hmax.association.parts.matching import Matches, joined
-from hmax.association.readout import Query
 from hmax.images import background
 from hmax.images.pixels import to_uint8
 from hmax.memory import scoring
@@ -18,26 +18,30 @@ COMPARED, RIVAL = 3, 0.3
 #: Keypoints decide alone with this support, this many times any other label's, and this agreement
 #: in detail and in colours.
 DECISIVE, LEAD, AGREEMENT = 20.0, 5.0, 0.3
+#: The score from which the whole image needs no more parts.
+SURE = 0.93
+#: The labels that the whole image puts forward, beside as many as are asked for.
+_RUNNERS_UP = 8
 
 
 class Sight(NamedTuple):
-    """What the parts of an image show, as the best of the `candidates` of each label.
+    """What the parts that were matched so far show: the best of the `candidates` of each label.
 
     If the image shows a known room, `search` is of what was `isolated` from it, and `emptiness`
-    is 0 if something differs from the room, 1 if only what was never seen of it is left, and 2 if
-    nothing is. With `decisive` keypoints, nothing more was looked at.
+    is 0 if something differs from the room, 1 if only what is not certain of it does, and 2 if
+    nothing does.
     """
 
     search: PartSearch
-    matches: Matches | None
-    candidates: dict[int, Candidate]
-    decisive: bool
     isolated: bool
     emptiness: int
+    matches: Matches | None = None
+    candidates: Mapping[int, Candidate] = {}
+    decisive: bool = False
 
 
 class Evidence(NamedTuple):
-    """The best labels' `scores` and nearest examples, and the `table` of all `weighed`."""
+    """The best labels' `scores` and nearest examples, and the `table` of all those `weighed`."""
 
     scores: np.ndarray
     example_ids: np.ndarray
@@ -46,26 +50,40 @@ class Evidence(NamedTuple):
     table: scoring.Table
 
 
-def gather(taught: TaughtParts, pixels: np.ndarray, *, thorough: bool) -> Sight:
-    """Match keypoints, and unless they settle it or the search is `thorough`, all other parts."""
+def without_room(taught: TaughtParts, pixels: np.ndarray) -> Sight:
+    """An image of which nothing is matched yet. If it shows a known room, that is taken away."""
     signature = background.signature(pixels) if taught.rooms.backgrounds else None
     room, comparison = taught.rooms.find(pixels, signature)
-    isolated, emptiness = False, 0
-    if comparison is not None:
-        if foreground := comparison.foreground:
-            pixels, isolated = foreground.isolate(pixels), True
-        if not comparison.seen and room not in taught.rooms.occupied:
-            emptiness = 1 if isolated else 2
-    search = PartSearch(taught, pixels)
-    if not search.scales.usable:
-        return Sight(search, None, {}, False, isolated, emptiness)
-    if not thorough:
-        candidates = _best_of_each_label(search, matches := joined([search.keypoints]))
-        if _leads(candidates) and not _on_plain_ground(pixels):
-            label, best = next(iter(candidates.items()))
-            candidates[label] = best = search.compared(best)
-            if best.agreement and min(best.agreement.detail, best.agreement.colours) >= AGREEMENT:
-                return Sight(search, matches, candidates, True, isolated, emptiness)
+    if comparison is None:
+        return Sight(PartSearch(taught, pixels), False, 0)
+    found, empty = comparison.foreground, not comparison.seen and room not in taught.rooms.occupied
+    search = PartSearch(taught, found.isolate(pixels) if found else pixels)
+    return Sight(search, found is not None, empty * (1 if found else 2))
+
+
+def by_keypoints(sight: Sight) -> Sight:
+    """Match the strongest keypoints, and see whether they are decisive.
+
+    On a plain ground they wait, since the whole image is then the object and most often enough.
+    """
+    search, step = sight.search, max(min(sight.search.pixels.shape[:2]) // 32, 1)
+    small = np.atleast_3d(to_uint8(search.pixels[::step, ::step])).astype(int)
+    if not search.scales.usable or background.has_plain_rim(small):
+        return sight
+    matches = joined([search.keypoints])
+    candidates, decisive = _best_of_each_label(search, matches), False
+    if _leads(candidates):
+        label, best = next(iter(candidates.items()))
+        candidates[label] = best = search.compared(best)
+        alike = best.agreement
+        decisive = alike is not None and min(alike.detail, alike.colours) >= AGREEMENT
+    return sight._replace(matches=matches, candidates=candidates, decisive=decisive)
+
+
+def by_all_parts(sight: Sight) -> Sight:
+    """Match every kind of part, look closer at a small leader, and compare the likeliest."""
+    if not (search := sight.search).scales.usable:
+        return sight
     candidates = _best_of_each_label(search, matches := joined(search.runs))
     if candidates and not _leads(candidates):
         best = next(iter(candidates.values()))
@@ -75,60 +93,48 @@ def gather(taught: TaughtParts, pixels: np.ndarray, *, thorough: bool) -> Sight:
     for label, candidate in list(candidates.items())[:COMPARED]:
         if candidate.support.sum() >= RIVAL * most:
             candidates[label] = search.compared(candidate)
-    return Sight(search, matches, candidates, False, isolated, emptiness)
+    return sight._replace(matches=matches, candidates=candidates)
 
 
-def weigh(
-    sight: Sight, readout: Linear | None, vectors: Query | None, exhaustive: bool, top: int
-) -> Evidence:
-    """Score the labels that the parts or the features put forward. Call this in a transaction."""
+def weigh(sight: Sight, whole: tuple[Linear, Ranking] | None, top: int) -> Evidence:
+    """Score the labels that the parts or the `whole` image put forward, within a transaction."""
     taught = sight.search.taught
     examples = taught.examples
     posed = np.searchsorted(examples.classes, list(sight.candidates))
-    if readout is None or vectors is None:
-        columns = np.concatenate([posed, examples.shuffled_columns[: top + 1]])
-        columns, whole, searched = np.unique(columns), None, 0
-    else:
-        ranking = readout.rank(vectors, top + (taught.background is not None), exhaustive, posed)
-        columns, whole, searched = ranking.columns, ranking.log_odds, ranking.searched
-    searched = searched or int(examples.counts[columns].sum())
-    objects = examples.classes[columns] != taught.background
-    columns, whole = columns[objects], whole if whole is None else whole[objects]
+    others = (
+        whole[1].columns[: top + _RUNNERS_UP] if whole else examples.shuffled_columns[: top + 1]
+    )
+    columns = np.concatenate([others, posed[~np.isin(posed, others)]])
+    columns = columns[examples.classes[columns] != taught.background]
     candidates = [sight.candidates.get(label) for label in examples.classes[columns].tolist()]
     table = scoring.Table(
-        whole,
+        whole and whole[1].log_odds_of(columns),
         np.array([one.support if one else (0, 0) for one in candidates]),
         [one and one.agreement for one in candidates],
         examples.counts[columns],
         len(examples.classes),
         sight.emptiness,
-        sight.search.n_keypoints,
+        None if sight.matches is None and sight.search.scales.usable else sight.search.n_keypoints,
     )
     strengths = scoring.strengths(table)
     best = np.argsort(-strengths, kind="stable")[:top]
-    rows, cosines = [], []
+    rows: list[int] = []
     for place in best:
-        row, cosine = examples.some_members(columns[place], 1)[0], table.nearness
-        if readout is not None:
-            [row], [cosine] = readout.gallery.nearest(examples, columns[place], ranking.unit)
-        candidate, unconvinced = candidates[place], whole is None or whole[place] < 0
+        row, candidate = examples.some_members(columns[place], 1)[0], candidates[place]
+        if whole is not None:
+            [row], [cosine] = whole[0].gallery.nearest(examples, columns[place], whole[1].unit)
+            table = table if rows else table._replace(nearness=cosine, length=whole[1].length)
+        unconvinced = table.whole is None or table.whole[place] < 0
         by_parts = candidate and unconvinced and scoring.stands_out(candidate.support)
         rows.append(candidate.row if candidate and by_parts else row)
-        cosines.append(cosine)
-    table = table._replace(nearness=cosines[0], length=1 if readout is None else ranking.length)
+    searched = whole[1].searched if whole else int(table.counts.sum())
     scores = scoring.scores(table, strengths)[best]
     return Evidence(scores, examples.ids[rows], searched, examples.classes[columns], table)
 
 
-def _leads(candidates: dict[int, Candidate]) -> bool:
+def _leads(candidates: Mapping[int, Candidate]) -> bool:
     first, second, *_ = [*(one.support.sum() for one in candidates.values()), 0, 0]
     return first >= max(DECISIVE, LEAD * second)
-
-
-def _on_plain_ground(pixels: np.ndarray) -> bool:
-    """There the whole image is the object, and is worth its time: it tells look-alikes apart."""
-    step = max(min(pixels.shape[:2]) // 32, 1)
-    return background.has_plain_rim(np.atleast_3d(to_uint8(pixels[::step, ::step])).astype(int))
 
 
 def _best_of_each_label(search: PartSearch, matches: Matches) -> dict[int, Candidate]:

@@ -16,6 +16,7 @@ from hmax.cortex.model import Model
 from hmax.cortex.networks.plus import Plus
 from hmax.cortex.tracing import trace
 from hmax.images.decode import ImageLike, decode
+from hmax.memory.evidence import by_all_parts
 from hmax.memory.eye import Eye
 from hmax.memory.matched_parts import MatchedParts, matched_parts
 from hmax.memory.predict import EMPTY, Question, predict
@@ -120,7 +121,7 @@ def explain(recall: Recall, image: ImageLike) -> Explanation:
             neighbour(result.matches[1].example_id) if result.matches[1:] else None,
             readout.activity(vectors),
             model,
-            sight and matched_parts(store, sight, label),
+            sight and matched_parts(store, sight if sight.decisive else by_all_parts(sight), label),
         )
 
 

@@ -16,7 +16,15 @@ from hmax.base.parallel import ordered_map
 from hmax.images.decode import ImageLike, decode, full_size
 from hmax.images.labels import NO_OBJECT
 from hmax.memory import scoring
-from hmax.memory.evidence import Evidence, Sight, gather, weigh
+from hmax.memory.evidence import (
+    SURE,
+    Evidence,
+    Sight,
+    by_all_parts,
+    by_keypoints,
+    weigh,
+    without_room,
+)
 from hmax.memory.eye import Eye, learns_parts
 from hmax.memory.locate import SCENE_EDGE, Found, effort_for, locate
 from hmax.memory.migration import migrated_copy
@@ -64,33 +72,40 @@ def predict(
 ) -> Prediction:
     """Answer for one image, whose vectors may be `known` from some eye.
 
-    The slow steps run outside any transaction, so that threads share the cores.
+    In turn come the keypoints, the whole image and all other parts, each only if what came before
+    leaves a doubt. The slow steps run outside any transaction, so that threads share the cores.
     """
     store = recall.store
     with store.reading():
         eye, taught, version = recall.eye(), recall.parts(), recall.version()
     vectors = known[1] if known and known[0] is eye else None
-    if taught is None:
+    if taught is None or not taught.has_objects:
         return _without_parts(recall, image, question, eye, vectors)
     with blas_threads(1):  # idle BLAS threads spin, and the cores are busy with images
         pixels = decode(image, PARTS_EDGE)
-        sight = gather(taught, pixels, thorough=question.exhaustive)
-        if sight.decisive:
-            vectors = None
-        elif vectors is None or sight.isolated:
-            vectors = eye.vectors(sight.search.pixels)
+        sight, whole, thorough = without_room(taught, pixels), None, question.exhaustive
+        if not thorough:
+            sight = by_keypoints(sight)
+        if not sight.decisive:
+            if vectors is None or sight.isolated:
+                vectors = eye.vectors(sight.search.pixels)
+            with store.reading():
+                if recall.version() != version:  # a writer came between, and now cannot
+                    return predict(recall, image, question, known)
+                readout, top = recall.readout(), max(question.top + bool(taught.background), 3)
+                assert isinstance(readout, Linear)
+                whole = readout, readout.rank(vectors, top, thorough)
+                thorough = thorough or weigh(sight, whole, 1).scores[0] < SURE
+            if thorough:
+                sight = by_all_parts(sight)
         found = _located(sight, image, pixels) if question.locate else []
         with store.reading():
-            if recall.version() != version:  # a writer came between, and now cannot
+            if recall.version() != version:
                 return predict(recall, image, question, known)
-            if not store.count_objects():
-                return Prediction(Result(None, 0.0, [], 0), [])
-            readout = None if vectors is None else recall.readout()
-            assert readout is None or isinstance(readout, Linear)
-            evidence = weigh(sight, readout, vectors, question.exhaustive, question.top)
+            evidence = weigh(sight, whole, question.top)
             result = _result(recall, *evidence[:3], question.threshold)
             boxes = _boxes(recall, found, question.threshold)
-            return Prediction(result, boxes, vectors, sight, evidence)
+            return Prediction(result, boxes, vectors if whole else None, sight, evidence)
 
 
 def stream(
@@ -158,8 +173,8 @@ def _located(sight: Sight, image: ImageLike, pixels: np.ndarray) -> list[Found]:
 def _without_parts(
     recall: Recall, image: ImageLike, question: Question, eye: Eye, vectors: Query | None
 ) -> Prediction:
-    """The way of the published presets, of feature functions and of files of format 1."""
-    if learns_parts(eye.settings) and "warned" not in recall.derived:
+    """For the published presets, feature functions, and files of format 1 or of no object."""
+    if learns_parts(eye.settings) and recall.parts() is None and "warned" not in recall.derived:
         recall.derived["warned"] = None, True
         logging.getLogger("hmax").warning(
             "The memory '%s' is from an earlier hmax and answers without parts. It gains them "

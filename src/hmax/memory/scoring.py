@@ -10,15 +10,21 @@ import numpy as np
 from hmax.cortex.parts.alignment import Agreement
 
 #: The default thresholds on the score of an answer, and on that of a box.
-THRESHOLD, BOX_THRESHOLD = 0.65, 0.5
+THRESHOLD, BOX_THRESHOLD = 0.7, 0.5
 #: The weights of `strength_terms`, `trust_terms` and `presence_terms`.
-STRENGTH = np.array([0.23, 0.17, 2.37, 0.83])
-TRUST = np.array([-1.07, 1.77, 0.49, 0.25, 0.36, 0.87, 0.37, 0.5, -1.02, -2.57, -1.9, -1.66])
+STRENGTH = np.array([0.2, 0.21, 3.92, 1.71])
+TRUST = np.array(
+    [-1.75, 1.48, 0.66, 0.54, 0.35, 1.51, -0.76, -1.24, -4.65, 0.48, 0.61, -1.0, -0.5, -0.08, -2.86]
+)
 PRESENCE = np.array([-10.48, 1.06, 2.42, 1.26, 4.26, 1.18, -0.65, -0.91, 4.44])
 #: What is taken from the log odds of an image in a known room, by its `emptiness`.
 EMPTINESS = (0.0, 3.0, np.inf)
 #: The labels among which a score is shared, and the most support that may come by chance.
 _RIVALS, _CHANCE = 8, 1.5
+#: What the best of n poses gains by chance, over log n.
+_LUCK = 0.4
+#: An image with fewer keypoints is blank or blurred.
+_FEATURELESS = 8
 _UNCOMPARED = Agreement(0, 0, 0, 0, 0.3, 0, 0)
 
 
@@ -27,8 +33,8 @@ class Table(NamedTuple):
 
     `whole` holds the log odds that the whole image gives each, unless it was not looked at.
     `support` (labels, 2) and `agreements` are those of each one's best pose. `nearness` is the
-    cosine of the whole image with the nearest example of the strongest label. A `blank` image
-    has no parts.
+    cosine of the whole image with the nearest example of the strongest label. `length` is that of
+    its features over the examples' usual. `n_keypoints` is None if they were not sought.
     """
 
     whole: np.ndarray | None
@@ -37,7 +43,7 @@ class Table(NamedTuple):
     counts: np.ndarray
     n_labels: int
     emptiness: int
-    n_keypoints: int
+    n_keypoints: int | None
     nearness: float = 0.5
     length: float = 1.0
 
@@ -48,14 +54,22 @@ def stands_out(support: np.ndarray) -> bool:
 
 
 def strength_terms(table: Table) -> np.ndarray:
-    """(labels, 4). Least squares tells more, the more labels and examples it has learned from."""
+    """(labels, 4). Least squares tells more, the more labels and examples it has learned from.
+
+    Where support is great the labels look alike, and the aligned images tell more than it does.
+    """
     whole = np.zeros(len(table.counts)) if table.whole is None else np.clip(table.whole, -12, 12)
-    labels = np.log1p(min(table.n_labels, 2000) / 6)
-    support = table.support.sum(axis=1)
-    edges = np.array([(one or _UNCOMPARED).edges for one in table.agreements])
-    examples = np.log(table.counts[whole.argmax()])
+    labels, examples = np.log1p(min(table.n_labels, 2000) / 6), np.log(table.counts[whole.argmax()])
+    support = np.maximum(table.support.sum(axis=1) - _LUCK * np.log(table.counts), 0)
+    votes = np.log1p(support / 2)
+    details = np.array([(one or _UNCOMPARED).detail for one in table.agreements])
     return np.column_stack(
-        [whole * labels, whole * examples, np.log1p(support / 2), edges * np.log1p(support)]
+        [
+            whole * labels,
+            whole * examples,
+            votes / np.sqrt(1 + votes.max()),
+            details * np.log1p(support),
+        ]
     )
 
 
@@ -71,20 +85,29 @@ def trust_terms(table: Table, strength: np.ndarray) -> np.ndarray:
     whole = 0 if table.whole is None else np.clip(table.whole[best], -8, 8)
     alike, few = table.agreements[best] or _UNCOMPARED, table.n_labels**-0.5
     support = np.log1p(table.support[best].sum())
+    nearness = -np.log(1.02 - min(table.nearness, 1))
     return np.array(
         [
             1,
+            # Against the other labels: the log of its share, and its margin.
             -np.logaddexp(0, -margin),
             np.log1p(max(margin, 0)),
+            # The whole image. The fewer the labels, the less a margin or a cosine says.
             whole * few,
             max(whole, 0),
-            -np.log(1.02 - min(table.nearness, 1)),
+            nearness,
+            table.nearness * few,
+            few,
+            # A query that is longer than the examples lies far from all of them.
+            np.log(max(table.length, 1)),
+            # The parts, as far as the aligned images bear them out.
             support * alike.detail,
             support * alike.colours,
             alike.detail * np.log(alike.tint + 0.05),
-            table.n_keypoints == 0,
-            table.nearness * few,
-            few,
+            # Parts repeat what a near whole image says, and overrule a far one.
+            support * nearness,
+            support * min(whole, 0),
+            table.n_keypoints is not None and table.n_keypoints < _FEATURELESS,
         ]
     )
 

@@ -61,6 +61,11 @@ class TaughtParts:
         rooms, background = Rooms.read(store), store.label_id(NO_OBJECT)
         return cls(dictionary, examples, tuple(indexes), rooms, background, template)
 
+    @property
+    def has_objects(self) -> bool:
+        """Whether any example is not a background."""
+        return len(self.examples.classes) > (self.background is not None)
+
     def match(self, kind: str, described: Described) -> Matches:
         """The matches of some of a query's parts."""
         number = KINDS.index(kind)
