@@ -25,8 +25,7 @@ def ours(taught, tested):
     with taught_memory(taught) as memory:
         results = memory.recognize([path for path, _ in tested], top=1)
     hits = [one.matches[0].label == label for one, (_, label) in zip(results, tested, strict=True)]
-    refused = [one.label is None for one in results]
-    return {"plus": class_mean(hits, tested), "% refused": class_mean(refused, tested)}
+    return {"plus": class_mean(hits, tested)}
 
 
 def with_our_readout(vectors, taught, tested):
@@ -35,7 +34,7 @@ def with_our_readout(vectors, taught, tested):
     labels = np.unique([label for _, label in taught + tested], return_inverse=True)[1]
     readout = Ridge(Setup({"features": vectors.shape[1]}, {}, "none"))
     readout.update(Examples.of({"features": vectors[: len(taught)]}, labels[: len(taught)]))
-    found = readout.best(vectors[len(taught) :])[0]
+    found = readout.best(vectors[len(taught) :])
     return class_mean(found == labels[len(taught) :], tested)
 
 

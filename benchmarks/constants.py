@@ -27,6 +27,7 @@ from hmax.base.blas import blas_threads
 from hmax.images.decode import decode
 from hmax.memory.eye import Eye
 from hmax.memory.settings import Request
+from hmax.memory.threshold import THRESHOLD
 
 MOST_LABELS, MOST_EACH = 200, 14
 MARGINS = auto.MARGINS, (np.inf,), (1.0,), (0.5,), (0.0,)
@@ -119,7 +120,7 @@ def answers(kind, setup, lessons, asked):
     with blas_threads(1):
         found = [readout.answer(query, 1, False) for query in queries]
     best, scores = np.array([(one.labels[0], one.scores[0]) for one in found]).T
-    return Answers(truth >= 0, best == truth, scores, scores >= readout.threshold)
+    return Answers(truth >= 0, best == truth, scores, scores >= THRESHOLD)
 
 
 def figures_of(plan, trials):

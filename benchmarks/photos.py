@@ -37,17 +37,11 @@ def photos(options, folder, name):
     with taught_memory(folder, taught, name) as memory:
         results = memory.recognize(paths)
     right = np.array([result.matches[0].label for result in results]) == labels
-    named, tuned = (
-        np.array([one.label is not None for one in results]),
-        np.array([*map(for_tuning, paths)]),
-    )
+    tuned = np.array([*map(for_tuning, paths)])
     figures = {"right": mean_over_labels(right, labels)}
     for half, chosen in (("tuning half", tuned), ("other half", ~tuned)):
         if chosen.any():
             figures[half] = mean_over_labels(right[chosen], labels[chosen])
-    figures["named rightly"], figures["named wrongly"] = 100 * np.mean(
-        [right & named, ~right & named], 1
-    )
     if options.peer:
         from opencv import Sift
 

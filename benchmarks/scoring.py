@@ -36,6 +36,7 @@ from hmax.memory.predict import PARTS_EDGE, Question, predict
 from hmax.memory.recall import Recall
 from hmax.memory.settings import Request
 from hmax.memory.teaching import Teaching
+from hmax.memory.threshold import THRESHOLD
 
 EYE, RNG = Eye.new(Request()), np.random.default_rng(0)
 #: Sets of kinds of object: how many of a class's taught images are held out, and of how many.
@@ -48,8 +49,8 @@ COUNTS = (None,), (5,), (None, 3), (1,)
 WEIGHTS = {"own": 1, "same set": 0.6, "other set": 0.35, "nothing": 1}
 
 
-def memory_of(rows):
-    recall = Recall.scratch(EYE)
+def memory_of(rows, eye=EYE, function=None):
+    recall = Recall(Recall.scratch(eye).store, Request(features=function))
     images, labels, boxes = zip(*((*row, None)[:3] for row in rows), strict=True)
     Teaching(recall, None, None).run(lessons_of(images, labels, None, boxes, False), None)
     return recall
@@ -184,11 +185,16 @@ def softmax_fit(terms, groups, right, weights, null, ridge=0.2):
     return minimize(loss, np.zeros(terms.shape[1]), jac=True, method="L-BFGS-B").x.round(2)
 
 
-def fit_answers(found):
+def weights_of(found):
+    """Each kind of question counts about as much in each set and size of memory."""
     sizes = Counter(one[:2] for one in found)
-    weights = np.array(
+    return np.array(
         [WEIGHTS[kind] * 100 / max(sizes[group, kind], 50) for group, kind, *_ in found]
     ) * [1 if group[1] == "all" else 0.6 for group, *_ in found]
+
+
+def fit_answers(found):
+    weights = weights_of(found)
     tables, places = [one[2] for one in found], np.array([one[3] for one in found])
     ranked = np.flatnonzero(places >= 0)
     terms = [scoring.strength_terms(tables[i]) for i in ranked]
@@ -200,7 +206,12 @@ def fit_answers(found):
     terms = np.array(list(map(scoring.trust_terms, tables, strengths)), float)
     scoring.TRUST = softmax_fit(terms, np.arange(len(terms)), right, weights, 1)
     print("STRENGTH", scoring.STRENGTH.tolist(), "\nTRUST", scoring.TRUST.tolist())
-    named = terms @ scoring.TRUST > np.log(scoring.THRESHOLD / (1 - scoring.THRESHOLD))
+    show(found, right, terms @ scoring.TRUST)
+
+
+def show(found, right, log_odds):
+    """Best match right / named rightly / named wrongly; of strangers, only the last."""
+    named = log_odds > np.log(THRESHOLD / (1 - THRESHOLD))
     for group in dict.fromkeys(one[0] for one in found):
         shares = []
         for kind in WEIGHTS:

@@ -13,6 +13,7 @@ from hmax.association.projection import Projection
 from hmax.association.readout import Setup
 from hmax.association.ridge import Ridge
 from hmax.association.weighing import RIDGE
+from hmax.memory.threshold import THRESHOLD
 
 SIZE = 240
 SETUP = Setup({"a": 160, "b": 80}, {"b": ({}, {"b": 0.05}, {"b": 8})})
@@ -105,7 +106,7 @@ def test_two_examples_stand_beside_two_hundred():
     readout = fitted(vectors, labels, Setup({"a": 2000}, {}))
     truth = np.repeat(np.arange(13), 10)
     found, scores = answers(readout, draw(truth))
-    named = (found[:, 0] == truth) & (scores[:, 0] >= readout.threshold)
+    named = (found[:, 0] == truth) & (scores[:, 0] >= THRESHOLD)
     assert named[truth < 10].mean() >= 0.9
     assert named[truth >= 10].mean() >= 0.9
 
@@ -114,16 +115,16 @@ def test_two_examples_stand_beside_two_hundred():
 def test_most_strangers_are_refused_at_any_size(n_labels):
     vectors, labels, draw = clusters([4] * n_labels)
     readout = fitted(vectors, labels)
-    assert (answers(readout, draw(labels))[1][:, 0] >= readout.threshold).mean() >= 0.95
-    assert (answers(readout, draw(n_labels + np.arange(200)))[1][:, 0] < 0.5).mean() >= 0.88
+    assert (answers(readout, draw(labels))[1][:, 0] >= THRESHOLD).mean() >= 0.95
+    assert (answers(readout, draw(n_labels + np.arange(200)))[1][:, 0] < THRESHOLD).mean() >= 0.95
 
 
-def test_a_hard_task_is_not_mostly_unknown():
+def test_a_hard_task_gets_few_wrong_names():
     vectors, labels, draw = clusters([10] * 30, noise=4)
     readout = fitted(vectors, labels)
     found, scores = answers(readout, draw(labels))
     assert (found[:, 0] == labels).mean() < 0.7
-    assert (scores[:, 0] >= readout.threshold).mean() > 0.55
+    assert ((scores[:, 0] >= THRESHOLD) & (found[:, 0] != labels)).mean() < 0.05
 
 
 @pytest.mark.parametrize(

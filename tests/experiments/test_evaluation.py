@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from hmax import Memory
 from hmax.cli import run
 from hmax.cortex.networks.mutch import Mutch
 from hmax.experiments import workplace
@@ -13,9 +14,11 @@ from hmax.experiments.cooccurrence import paper
 from hmax.experiments.cooccurrence.run import reproduce_cooccurrence
 from hmax.experiments.cooccurrence.trial import Trial
 from hmax.experiments.evaluation.scores import Evaluation, Split
+from hmax.experiments.evaluation.splits import Splits, random_splits
 from hmax.experiments.labelled import Labelled
 from hmax.images.find import find_images
-from hmax.images.synthetic import object_view
+from hmax.images.synthetic import dead_leaves, object_view
+from hmax.memory.threshold import THRESHOLD
 
 SMALL = {"short_edge": 64, "levels": 4, "sizes": [2, 4], "n_prototypes": 64}
 SET = [f"--set={name}={value}" for name, value in SMALL.items()]
@@ -82,15 +85,56 @@ def test_the_default_preset_looks_at_each_image_once(photos, monkeypatch):
 
     monkeypatch.setattr(workplace, "extract", watched)
     assert run(["evaluate", str(photos), "--splits=2", "--train=2"]) == 0
-    assert len(seen) == len(set(seen)) == 32
+    assert len(seen) == len(set(seen)) > 24
+
+
+def test_near_copies_and_the_frames_of_a_clip_stay_on_one_side(tmp_path):
+    for scene in range(9):
+        (folder := tmp_path / f"class {scene // 4}").mkdir(exist_ok=True)
+        wide = Image.fromarray(dead_leaves(scene, size=260))
+        for step in range(4):
+            frame = wide.crop((14 * step, 5 * step, 14 * step + 200, 5 * step + 200))
+            frame.save(folder / f"{scene}-{step}.jpg", quality=90 - 15 * step)
+    data = Labelled.read(find_images(tmp_path).sources)
+    plan = random_splits(data, 6, 5, 0, None)
+    assert (plan.near_copies, plan.unbroken) == (36, ("class 2",))
+    scenes = np.array([int(path.name[0]) for path in data.paths])
+    for ranks in plan.ranks:
+        taught, tested = scenes[(ranks >= 0) & (ranks < 6)], scenes[ranks >= 6]
+        assert {*taught} & {*tested} == {8}
+        assert (len(taught), len(tested)) == (6 + 6 + 2, 8 + 8 + 2)
+
+
+def test_a_test_set_gets_the_answers_of_a_memory_taught_everything(photos, tmp_path, capsys):
+    asked, out = tmp_path / "other day", tmp_path / "out"
+    for index, label in [*enumerate(LABELS[:3]), (9, "stranger")]:
+        (asked / label).mkdir(parents=True)
+        for view in range(20, 25):
+            Image.fromarray(object_view(index, view, variation=1)).save(
+                asked / label / f"{view}.png"
+            )
+    with Memory(tmp_path / "m.hmax") as memory:
+        memory.teach(photos)
+        known = [one for one in find_images(asked).sources if one.label in LABELS]
+        right = [memory.recognize(one.path).label == one.label for one in known]
+    shutil.copy(photos / LABELS[0] / "0.png", asked / LABELS[0])
+    assert run(["evaluate", str(photos), "--test-set", str(asked), "-o", str(out)]) == 0
+    assert "1 repeated image" in capsys.readouterr().err
+    [summary], table = rows(out / "summary.csv"), rows(out / "thresholds.csv")
+    assert (summary["classes"], summary["train"], summary["splits"]) == ("4", "8", "1")
+    [default] = [row for row in table if float(row["threshold"]) == THRESHOLD]
+    assert float(default["right"]) == pytest.approx(100 * np.mean(right), abs=0.01)
+    assert (table[0]["unknown"], table[0]["strangers_named"]) == ("0.0", "100.0")
+    assert {row["label"].lstrip("'") for row in rows(out / "classes.csv")} == {*LABELS[:3]}
 
 
 def test_tables_count_as_they_say():
-    data = Labelled([], np.array([0, 0, 0, 1]), ["a", "b"], [], [])
+    data = Labelled([], np.array([0, 0, 0, 1]), ["a", "b"], [], [], np.zeros(4, bool))
     scores = [0.9, 0.8, 0.1, 0.3]
-    split = Split([0, 1, 2, 3], [0, 1, 1, 1], [0, 0, 0, 1], [True, False], [0] * 4, scores, 0.5, [])
-    evaluation = Evaluation(data, 1, {"p": [split]})
+    split = Split([0, 1, 2, 3], [0, 1, 1, 1], [1, 1, 0, 1], [True, False], [0] * 4, scores, [])
+    evaluation = Evaluation(data, Splits(np.ones((1, 4)), 1), {"p": [split]})
     assert next(evaluation.summary())[1:4] == (66.67, 0, 25)
+    assert next(evaluation.outcomes([0.5])) == ("p", 0.5, 50, 25, 25, None)
     assert [*evaluation.confusions()] == [("p", "a", "b", 2, 66.67, [1, 2])]
     assert next(evaluation.rejection()) == ("p", 66.67, 100, 0.667)
 

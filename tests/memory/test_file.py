@@ -133,7 +133,7 @@ def test_export_can_be_taught_again(path, tmp_path, view):
     assert again == (0, len(images), [], [])
     in_folders = find_images([folder]).sources
     assert len(in_folders) == len(images)
-    assert len({one.label.casefold() for one in in_folders}) == len(labels)
+    assert {one.label for one in in_folders} == set(labels)
     assert sorted(tmp_path.iterdir()) == [folder, path]
 
 

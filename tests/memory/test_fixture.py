@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from hmax import Memory
+from hmax.association.packed import unpack
 from hmax.images.decode import decode
 
 FIRST, SECOND = (Path(__file__).with_name(f"format-{number}") for number in (1, 2))
@@ -43,11 +44,9 @@ def rows(path, sql):
         return connection.execute(sql).fetchall()
 
 
-def test_format_1_answers_as_it_did_says_so_once_and_is_not_written_to(old, caplog):
+def test_format_1_gives_the_same_names_says_so_once_and_is_not_written_to(old, caplog):
     assert [found[:2] for found in old.objects()] == [("007", 2), ("caf\u00e9", 2)]
     assert_names(old, FIRST)
-    for name, expected in answers(FIRST):
-        assert old.recognize(FIRST / name).score == pytest.approx(expected["score"], abs=0.02)
     assert caplog.text.count("answers without parts") == 1
     scene = np.pad(decode(FIRST / "first.png"), ((20, 60), (90, 10), (0, 0)), "edge")
     assert [box.label for box in old.locate(scene)] == ["007"]
@@ -56,10 +55,11 @@ def test_format_1_answers_as_it_did_says_so_once_and_is_not_written_to(old, capl
 
 
 def test_todays_model_computes_the_features_that_format_1_holds(old):
-    old.rebuild()
-    for name, expected in answers(FIRST):
-        alone = old.match({"features": old.vectors(FIRST / name)["features"]})
-        assert alone.score == pytest.approx(expected["score"], abs=0.02)
+    stored = rows(old.path, "SELECT example, data FROM vectors WHERE name = 'features'")
+    assert len(stored) == 4
+    for example, data in stored:
+        then, now = unpack(np.frombuffer(data, "<i2")), old.vectors(old.image(example))["features"]
+        assert np.linalg.norm(then - now) < 0.01 * np.linalg.norm(then)
 
 
 WRITES = {

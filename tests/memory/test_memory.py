@@ -10,7 +10,7 @@ from PIL import Image
 from hmax import HmaxError, ImageError, Memory
 from hmax.association.hashing.families import ComponentSigns
 from hmax.association.schemes import Scheme
-from hmax.memory.results import Conflict, NotFound
+from hmax.memory.results import NotFound
 from hmax.memory.shelf import Shelf
 
 
@@ -67,11 +67,6 @@ def test_the_same_picture_in_any_form_adds_nothing(path, tmp_path, view):
         assert memory.teach(forms, "a")[:2] == (1, 4)
         assert memory.teach(forms, "a")[:2] == (0, 5)
         assert len(memory) == 1
-
-
-def test_one_image_under_two_labels_is_pointed_out(memory, view):
-    taught = memory.teach([view(0, 0)], "object 1", names=["slip.png"])
-    assert taught.conflicts == [Conflict("slip.png", "object 1", "object 0")]
 
 
 def test_bad_images_are_named_and_the_rest_taught(path, tmp_path, view):

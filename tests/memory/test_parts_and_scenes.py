@@ -121,8 +121,8 @@ def test_one_photo_teaches_several_objects_by_their_boxes(path, tmp_path):
             1,
             [],
         )
-        assert memory.teach(photo, "c", boxes=boxes[0]).conflicts[0].other == "a"
-        memory.forget("c")
+        assert memory.teach(photo, "c", boxes=boxes[0]).moved[0].before == "a"
+        memory.rename("c", "a")
         assert [np.ptp(one.box[::2]) for one in memory.examples()] == [270, 360]
         memory.export(tmp_path / "out")
         copy.teach(tmp_path / "out" / "labels.csv")

@@ -48,10 +48,10 @@ class Judge:
         rivals = np.linalg.norm(np.maximum(levels[:, 1 : 1 + _RIVALS], 0), axis=1, keepdims=True)
         return columns[best[:, :top]], levels[:, :top] - self._rivalry * rivals
 
-    def calibration(self, impostors: np.ndarray, genuine: np.ndarray) -> Calibration:
+    def calibration(self, impostors: np.ndarray) -> Calibration:
         """As `calibrate`. With few labels, the impostors' median is surer than their tail."""
         others = len(self.fairness) - 1
         usual = (1 - 0.33 * self._typical**-0.12) * (1 + others / 8) ** -0.4
         if others:
             usual += (float(np.median(impostors)) + 0.22 - usual) * others / (others + 1.5)
-        return calibrate(impostors, genuine, others + 1, Calibration(usual, 0.07))
+        return calibrate(impostors, others + 1, Calibration(usual, 0.07))

@@ -14,8 +14,9 @@ from hmax.association.packed import pack, unpack
 class Examples:
     """One row per example, in the order taught.
 
-    `ids` ascend and are never used again; an id's label and vectors never change. `labels` are
-    integers, `keys` are hashes of content, and `read(name, ids)` fetches packed vectors.
+    `ids` ascend and are never used again; an id's vectors never change, and its label only after
+    `Readout.forget_labels`. `labels` are integers,
+    `keys` are hashes of content, and `read(name, ids)` fetches packed vectors.
     """
 
     ids: np.ndarray

@@ -7,6 +7,7 @@ import numpy as np
 
 from hmax.association.examples import Examples
 from hmax.association.packed import dots, pack, unpack
+from hmax.association.unknown import closeness
 from hmax.base.parallel import batched
 
 _MOST_BYTES = 2**28
@@ -57,6 +58,14 @@ class Gallery:
             cosines = self.unit(examples.vectors(rows)) @ unit
         best = np.argsort(-cosines, kind="stable")[:count]
         return rows[best], cosines[best]
+
+    def familiarity(self, examples: Examples, row: int, cosine: float) -> float:
+        """How much closer a query with this cosine lies to an example than that example's own
+        nearest neighbour within its label does; 0 if it has none."""
+        if examples.counts[column := examples.columns[row]] < 2:
+            return 0.0
+        unit = self.unit(examples.vectors(np.array([row]))[0])
+        return closeness(cosine) - closeness(self.nearest(examples, column, unit, 2)[1][1])
 
     def _wall(self, examples: Examples, column: int, rows: np.ndarray) -> _Wall:
         label, ids = int(examples.classes[column]), examples.ids[rows]

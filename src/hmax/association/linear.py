@@ -17,7 +17,7 @@ from hmax.association.readout import Answer, Query, Readout, Setup, State
 from hmax.association.schemes import get_scheme
 from hmax.association.search import Search
 from hmax.association.shortlist import LabelShortlist, shortlist_size
-from hmax.association.unknown import Calibration, chance_of
+from hmax.association.unknown import LINEAR_TRUST, Calibration, Fit, closeness, margin_of
 
 #: From this many examples up, the scheme `auto` scores only a short list of labels.
 SHORTLIST_FROM = 5000
@@ -29,7 +29,7 @@ _MOST_AVERAGED = 256
 
 
 class Ranking(NamedTuple):
-    """Labels by column, best first, with the `log_odds` of their scores.
+    """Labels by column, best first, with the `log_odds` of their evidence.
 
     `searched` counts the examples compared in full, `unit` is the query for a `Gallery`, and
     `length` is its length over the examples' usual.
@@ -65,10 +65,6 @@ class Linear(Readout):
     def cues(self) -> tuple[str, ...]:
         return self._scheme.cues if self._search else ()
 
-    @property
-    def threshold(self) -> float:  # type: ignore[override]
-        return self.calibration.threshold
-
     def reduce(self, features: np.ndarray) -> np.ndarray:
         """Features (..., D) in the form that the examples have."""
         return features
@@ -83,9 +79,17 @@ class Linear(Readout):
 
     def answer(self, query: Query, top: int, exhaustive: bool) -> Answer:
         examples, found = self.examples, self.rank(query, top, exhaustive)
-        best, scores = found.columns[:top], chance_of(found.log_odds[:top])
-        rows = [self.gallery.nearest(examples, column, found.unit)[0][0] for column in best]
-        return Answer(examples.classes[best], scores, np.array(rows), found.searched)
+        best = found.columns[:top]
+        nearest = [self.gallery.nearest(examples, column, found.unit) for column in best]
+        rows, cosines = map(np.concatenate, zip(*nearest, strict=True))
+        fit = Fit(
+            *(found.log_odds[0], margin_of(found.log_odds)),
+            *(len(examples.classes), examples.counts[best[0]]),
+            closeness(cosines[0]),
+            self.gallery.familiarity(examples, rows[0], cosines[0]),
+        )
+        scores = fit.scores(LINEAR_TRUST, found.log_odds)[:top]
+        return Answer(examples.classes[best], scores, rows, found.searched, fit)
 
     def rank(self, query: Query, top: int, exhaustive: bool) -> Ranking:
         """All the labels that were scored for a query, which are `top` at least."""
@@ -100,13 +104,10 @@ class Linear(Readout):
             ranked, self.calibration.log_odds(evidence), searched, unit, float(lengths[0])
         )
 
-    def best(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The best column and its score for each of many `features` (n, D), among all labels."""
-        vectors = self.reduce(features)
-        raw, lengths = products(self.weights, vectors).T, self.gallery.lengths(vectors)
-        every = np.arange(len(self.weights))
-        columns, evidence = self._judge.rank(raw, every, lengths / self._usual_length, 1)
-        return columns[:, 0], self.calibration.scores(evidence[:, 0])
+    def best(self, features: np.ndarray) -> np.ndarray:
+        """The best column for each of many `features` (n, D), among all labels."""
+        raw = products(self.weights, self.reduce(features)).T
+        return (raw * self._judge.fairness).argmax(axis=1)
 
     def activity(self, query: Query) -> list[Column]:
         vector = self.reduce(query["features"])
@@ -127,8 +128,8 @@ class Linear(Readout):
 
     def restore(self, state: State, examples: Examples) -> None:
         self.weights = state["weights"]
-        *calibration, self._usual_length = state["calibration"].tolist()
-        self.calibration = Calibration(*calibration)
+        boundary, spread, *_, self._usual_length = state["calibration"].tolist()
+        self.calibration = Calibration(boundary, spread)
         check_state(self.weights.ndim == 2 and len(self.weights) == len(examples.classes))
         self._take(examples)
         if self._search:
@@ -147,30 +148,22 @@ class Linear(Readout):
         of a read-out fitted without them. B is I − H for the hat matrix H, and R the residuals."""
 
     def _calibrate(self) -> None:
-        """Score some labels' examples as if the label, or the example, had not been taught."""
+        """Score some labels' examples as if their label had not been taught."""
         examples, every = self.examples, np.arange(len(self.weights))
         columns = examples.shuffled_columns
         enough = np.cumsum(examples.counts[columns]) <= _CALIBRATED_EXAMPLES
         columns = columns[: max(_CALIBRATED_LABELS, np.count_nonzero(enough))]
         groups = [examples.some_members(column, _MOST_LEFT_OUT) for column in columns]
-        together, alone = [], []
+        together = []
         for column, (block, residuals) in zip(columns, self._influences(groups), strict=True):
             tried = np.eye(len(block), min(len(block), _TRIED_A_LABEL), dtype=np.float32)
             together.append(-np.linalg.solve(block, tried).T.astype(np.float32) @ residuals)
-            alone.append(-(residuals / np.diag(block)[:, None])[:_TRIED_A_LABEL])
             together[-1][:, column] = -np.inf
-            alone[-1][:, column] += 1
         rows = np.concatenate([group[:_TRIED_A_LABEL] for group in groups])
         lengths = self._lengths(rows)
         self._usual_length = float(np.sqrt(np.mean(lengths**2))) or 1.0
-        impostors, genuine = (
-            self._judge.rank(np.vstack(scores), every, lengths / self._usual_length, 1)[1][:, 0]
-            for scores in (together, alone)
-        )
-        accompanied = examples.counts[examples.columns[rows]] > 1
-        self.calibration = self._judge.calibration(
-            impostors[np.isfinite(impostors)], genuine[accompanied]
-        )
+        _, impostors = self._judge.rank(np.vstack(together), every, lengths / self._usual_length, 1)
+        self.calibration = self._judge.calibration(impostors[np.isfinite(impostors)])
 
     def _lengths(self, rows: np.ndarray) -> np.ndarray:
         runs = np.array_split(rows, -(-len(rows) // 16))

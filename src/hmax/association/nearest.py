@@ -9,7 +9,7 @@ from hmax.association.readout import Answer, Query, Readout, Setup, State
 from hmax.association.schemes import get_scheme
 from hmax.association.search import Search
 from hmax.association.standard import Reader, Standard
-from hmax.association.unknown import Calibration, calibrate
+from hmax.association.unknown import NEAREST_TRUST, Calibration, Fit, calibrate, margin_of
 from hmax.base.jit import kernel
 
 #: Up to this many candidates are read from the store; for more, all examples are held in memory.
@@ -40,25 +40,35 @@ class Nearest(Readout):
             self._held = []
         self.examples = examples
         if self.search.update(examples):
-            self._calibrate(_calibration(examples, self.search.standard))
+            self._calibration = _calibration(examples, self.search.standard)
 
     def answer(self, query: Query, top: int, exhaustive: bool) -> Answer:
         labels = self.examples.labels
         rows = np.arange(len(labels)) if exhaustive else self.search.candidates(query)
         rows, distances = self._nearest_of_each_label(query, searched := rows)
+        fit = self.fit(rows[0], self._calibration.log_odds(_evidence(distances)))
         extra = self._runners_up(query, labels[rows], top)
         if len(extra):
             more = self._nearest_of_each_label(query, extra)
             rows, distances = np.append(rows, more[0]), np.append(distances, more[1])
         # A runner-up that the hashing ruled out cannot outscore those it let through.
-        scores = np.minimum.accumulate(self._calibration.scores(_evidence(distances[:top])))
-        return Answer(labels[rows[:top]], scores, rows[:top], len(searched) + len(extra))
+        log_odds = np.minimum.accumulate(self._calibration.log_odds(_evidence(distances)))
+        scores = fit.scores(NEAREST_TRUST, log_odds)[:top]
+        return Answer(labels[rows[:top]], scores, rows[:top], len(searched) + len(extra), fit)
 
-    def score(self, query: Query, rows: np.ndarray) -> tuple[int, float]:
-        """The nearest of `rows`, and its score."""
+    def fit(self, row: int, log_odds: np.ndarray) -> Fit:
+        """How a query fits the label of `row`, whose log odds come before those of the others."""
+        examples = self.examples
+        margin = margin_of(np.minimum(log_odds, log_odds[0]))
+        return Fit(
+            log_odds[0], margin, len(examples.classes), examples.counts[examples.columns[row]]
+        )
+
+    def nearest_of(self, query: Query, rows: np.ndarray) -> tuple[int, float]:
+        """The nearest of `rows`, and its log odds."""
         distances = self._distances(query["features"], rows)
         best = distances.argmin()
-        return int(rows[best]), float(self._calibration.scores(_evidence(distances[best])))
+        return int(rows[best]), float(self._calibration.log_odds(_evidence(distances[best])))
 
     def activity(self, query: Query) -> list[Column]:
         return self.search.activity(query)
@@ -69,10 +79,7 @@ class Nearest(Readout):
     def restore(self, state: State, examples: Examples) -> None:
         self.examples, self._held = examples, []
         self.search.restore(part("search", state), examples)
-        self._calibrate(Calibration(*state["calibration"].tolist()))
-
-    def _calibrate(self, calibration: Calibration) -> None:
-        self._calibration, self.threshold = calibration, calibration.threshold
+        self._calibration = Calibration(*state["calibration"].tolist()[:2])
 
     def _runners_up(self, query: Query, found: np.ndarray, top: int) -> np.ndarray:
         """If the candidates hold too few labels, a row for each of the next, by a wider search."""
@@ -147,7 +154,7 @@ def _calibration(examples: Examples, standard: Standard) -> Calibration:
     elif len(genuine):  # one label: a stranger lies farther than its examples do from each other
         apart = distances[np.isfinite(distances)].mean()
         prior = prior._replace(boundary=float(_evidence(apart)) - MARGIN)
-    return calibrate(impostors, genuine, len(examples.classes), prior)
+    return calibrate(impostors, len(examples.classes), prior)
 
 
 def _packed_distances(

@@ -9,6 +9,7 @@ import numpy as np
 
 from hmax.association.activity import Column
 from hmax.association.examples import Examples
+from hmax.association.unknown import Fit
 
 #: Everything a read-out has derived from the examples, as named arrays of plain numbers.
 State: TypeAlias = Mapping[str, np.ndarray]
@@ -35,22 +36,21 @@ class Setup:
 class Answer(NamedTuple):
     """The best labels for one query, best first.
 
-    `scores` lie in 0 to 1, `rows` holds each label's nearest example, and `searched` counts
-    the examples compared in full.
+    `scores` are the chances that each is right, and rest on the `fit` of the best. `rows` holds
+    each label's nearest example, and `searched` counts the examples compared in full.
     """
 
     labels: np.ndarray
     scores: np.ndarray
     rows: np.ndarray
     searched: int
+    fit: Fit
 
 
 class Readout(ABC):
     """From vectors to labels. One thread uses it at a time, and `examples` is never empty."""
 
     examples: Examples
-    #: The score below which the answer is "unknown", unless the user sets another.
-    threshold: float = 0.5
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
@@ -63,6 +63,10 @@ class Readout(ABC):
     def activity(self, query: Query) -> list[Column]:
         """The hash tables and buckets that fire for a query, if any are consulted."""
         return []
+
+    def forget_labels(self) -> bool:
+        """Let the next `update` give known examples other labels, and say whether it can."""
+        return False
 
     @abstractmethod
     def update(self, examples: Examples) -> None:

@@ -61,6 +61,13 @@ class Ridge(Linear):
         self._calibrate()
         self._index(before)
 
+    def forget_labels(self) -> bool:
+        """The factor, which is most of the work, does not depend on the labels."""
+        assert self.weighing is not None
+        self._sample = self._sample[:0]
+        self._adopt(self.weighing)
+        return True
+
     def state(self) -> State:
         self._load_dual()
         assert self.weighing is not None

@@ -9,7 +9,11 @@ from hmax.association.hashing.index import check_state, nested, part
 from hmax.association.joining import Joiner, Recipe
 from hmax.association.packed import dots, pack
 from hmax.association.readout import Answer, Query, Readout, Setup, State
+from hmax.association.unknown import NEAREST_TRUST
 from hmax.association.untuned import Untuned
+
+#: The labels whose nearest examples give the margin.
+_COMPARED = 3
 
 
 class Svm(Readout):
@@ -34,7 +38,7 @@ class Svm(Readout):
         machine = margins.fit(vectors @ vectors.T, columns, recipe.classifier, recipe.cost)
         self._weights, self._offsets = pack(machine.shares.T @ vectors), machine.offsets
         self._nearest.update(examples)
-        self.examples, self.threshold = examples, self._nearest.threshold
+        self.examples = examples
 
     def answer(self, query: Query, top: int, exhaustive: bool) -> Answer:
         examples, nearest = self.examples, self._nearest
@@ -43,12 +47,13 @@ class Svm(Readout):
             columns = np.unique(examples.columns[nearest.search.candidates(nearest.recode(query))])
         vector = self._joiner(query["features"][None])[0]
         raw = dots(self._weights, vector, columns) + self._offsets[columns]
-        best = columns[np.argsort(-raw, kind="stable")[:top]]
-        rows, scores = zip(*(nearest.score(query, examples.members(c)) for c in best), strict=True)
+        best = columns[np.argsort(-raw, kind="stable")[: max(top, _COMPARED)]]
+        found = (nearest.nearest_of(query, examples.members(column)) for column in best)
+        rows, log_odds = map(np.array, zip(*found, strict=True))
+        fit = nearest.fit(rows[0], log_odds[:_COMPARED])
+        scores = fit.scores(NEAREST_TRUST, np.minimum.accumulate(log_odds))[:top]
         searched = int(examples.counts[columns].sum())
-        return Answer(
-            examples.classes[best], np.minimum.accumulate(scores), np.array(rows), searched
-        )
+        return Answer(examples.classes[best[:top]], scores, rows[:top], searched, fit)
 
     def activity(self, query: Query) -> list[Column]:
         return self._nearest.activity(query)
@@ -66,4 +71,4 @@ class Svm(Readout):
         check_state(len(self._weights) == len(self._offsets) == len(examples.classes))
         self._joiner = Joiner.restore(self._recipe, part("joiner", state))
         self._nearest.restore(part("nearest", state), examples)
-        self.examples, self.threshold = examples, self._nearest.threshold
+        self.examples = examples

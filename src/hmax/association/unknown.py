@@ -1,55 +1,105 @@
-"""From a read-out's evidence to a score that means the same in every memory."""
+"""From a read-out's evidence to a score: the chance that a name is right.
+
+The evidence is first set against what the taught examples get when their whole label is left out.
+A logistic model then weighs that with the margin and with how far the query lies from the examples.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-#: The share of untaught objects' images that score under 0.5.
+#: The share of the examples whose evidence lies under the boundary when their label is left out.
 REFUSED = 0.93
-#: The most that the default threshold may refuse of the taught examples, each left out in turn.
-MOST_LOST = 0.3
-_PRIOR_LABELS, _PRIOR_EXAMPLES = 5, 10
+#: The weights of `Fit.terms`, for least squares and for the nearest neighbour.
+#: benchmarks/whole_scoring.py fits them.
+LINEAR_TRUST = np.array([0.07, 0.72, -1.23, 0.4, 0.25, -0.7, 1.0, -0.15, 0.12, 0.15, 0.29, 0.58])
+NEAREST_TRUST = np.array([-0.72, -0.99, -2.06, 0.28, 0.17, 0.03, 0.13, 0.79, -0.11, 0.34, 0.0, 0.0])
+_PRIOR_LABELS = 5
+#: The labels among which a score is shared.
+_RIVALS = 8
 
 
 class Calibration(NamedTuple):
-    """score = 1 / (1 + exp((boundary − evidence) / spread)), and the default threshold on it."""
+    """Where the evidence of strangers ends, and how widely it spreads."""
 
     boundary: float
     spread: float
-    threshold: float = 0.5
-
-    def scores(self, evidence: np.ndarray | float) -> np.ndarray:
-        """Scores from 0 to 1."""
-        return chance_of(self.log_odds(evidence))
 
     def log_odds(self, evidence: np.ndarray | float) -> np.ndarray:
-        """The log odds of the scores."""
+        """How many spreads the evidence lies above the boundary."""
         return (np.asarray(evidence, np.float64) - self.boundary) / self.spread
 
 
-def chance_of(log_odds: np.ndarray) -> np.ndarray:
-    """The logistic function."""
-    return 0.5 + 0.5 * np.tanh(log_odds / 2)
+class Fit(NamedTuple):
+    """How a whole image fits the best of `n_labels`, and by what `margin` over the others.
 
-
-def calibrate(
-    impostors: np.ndarray, genuine: np.ndarray, n_labels: int, prior: Calibration
-) -> Calibration:
-    """Place the boundary from the taught examples' evidence, which is higher for a better fit.
-
-    `impostors` holds the best evidence of examples whose whole label was left out, `genuine`
-    that of examples left out alone; either may be empty. `prior` counts as a few labels.
+    `log_odds` are the best label's, which has `count` examples. `nearness` is the query's
+    `closeness` to the nearest example, and `familiarity` is that less the closeness of that example
+    to its own nearest neighbour.
     """
-    fitted = prior
-    if len(impostors):
-        median, boundary = np.quantile(impostors, [0.5, REFUSED])
-        trust = (n_labels - 1) / (n_labels - 1 + _PRIOR_LABELS)
-        fitted = Calibration(
-            float(trust * boundary + (1 - trust) * prior.boundary),
-            float(trust * (boundary - median) / 3 + (1 - trust) * prior.spread),
+
+    log_odds: float
+    margin: float
+    n_labels: int
+    count: int
+    nearness: float = 0.0
+    familiarity: float = 0.0
+
+    def terms(self) -> np.ndarray:
+        """What tells whether the label is right. Among few labels, a margin says less."""
+        whole, few = np.clip(self.log_odds, -8, 24), self.n_labels**-0.5
+        above, gentle = max(whole, 0), np.arcsinh(self.log_odds)
+        share, margin = margin_terms(self.margin)
+        return np.array(
+            [
+                *(1, few, self.n_labels == 1),
+                *(whole, gentle, above * few),
+                *(share, margin, margin * gentle, margin * (self.count == 1)),
+                *(self.nearness, self.familiarity * above),
+            ]
         )
-    if not len(genuine):
-        return fitted
-    shortfall = max(0, fitted.boundary - np.quantile(genuine, MOST_LOST))
-    lenient = fitted.boundary - shortfall * len(genuine) / (len(genuine) + _PRIOR_EXAMPLES)
-    return fitted._replace(threshold=float(fitted.scores(lenient)))
+
+    def scores(self, weights: np.ndarray, ranked: np.ndarray) -> np.ndarray:
+        """The scores of the best label and of the others, given the log odds of all, best first."""
+        return shared_scores(float(weights @ self.terms()), ranked)
+
+
+def closeness(cosine: float) -> float:
+    """A cosine on a scale on which each halving of the distance counts about the same."""
+    return float(-np.log(1.02 - min(cosine, 1)))
+
+
+def margin_of(strengths: np.ndarray) -> float:
+    """The log odds of the strongest label against the next few together, up to 12."""
+    best, *rivals = np.sort(strengths)[::-1][:_RIVALS]
+    return float(min(best - np.logaddexp.reduce([-np.inf, *rivals]), 12))
+
+
+def margin_terms(margin: float) -> tuple[float, float]:
+    """The log of the best label's share, and that of its margin."""
+    return -np.logaddexp(0, -margin), np.log1p(max(margin, 0))
+
+
+def shared_scores(log_odds: float, strengths: np.ndarray) -> np.ndarray:
+    """The strongest label has these log odds. The others stand to it as their strengths do."""
+    best = 0.5 + 0.5 * np.tanh(log_odds / 2)
+    shares = np.exp(strengths - strengths.max())
+    others = np.sort(shares)[-_RIVALS:-1].sum()
+    scores = shares * min(best, (1 - best) / max(others, 1e-30))
+    scores[strengths.argmax()] = best
+    return scores
+
+
+def calibrate(impostors: np.ndarray, n_labels: int, prior: Calibration) -> Calibration:
+    """Place the boundary from the best evidence of examples whose whole label was left out.
+
+    There may be no such `impostors`, and `prior` counts as a few labels.
+    """
+    if not len(impostors):
+        return prior
+    median, boundary = np.quantile(impostors, [0.5, REFUSED])
+    trust = (n_labels - 1) / (n_labels - 1 + _PRIOR_LABELS)
+    return Calibration(
+        float(trust * boundary + (1 - trust) * prior.boundary),
+        float(trust * (boundary - median) / 3 + (1 - trust) * prior.spread),
+    )

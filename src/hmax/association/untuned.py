@@ -36,8 +36,8 @@ class Untuned(Nearest):
     def answer(self, query: Query, top: int, exhaustive: bool) -> Answer:
         return super().answer(self.recode(query), top, exhaustive)
 
-    def score(self, query: Query, rows: np.ndarray) -> tuple[int, float]:
-        return super().score(self.recode(query), rows)
+    def nearest_of(self, query: Query, rows: np.ndarray) -> tuple[int, float]:
+        return super().nearest_of(self.recode(query), rows)
 
     def activity(self, query: Query) -> list[Column]:
         return super().activity(self.recode(query))

@@ -33,6 +33,10 @@ def evaluate(
         Path | None,
         typer.Option("--output", "-o", metavar="DIR", help="Write CSV files and report.html here."),
     ] = None,
+    test_set: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="Teach all the images, and test on these labelled ones."),
+    ] = None,
     presets: Annotated[
         list[str] | None,
         typer.Option("--preset", metavar="P", help="The model (default plus). Repeat to compare."),
@@ -52,9 +56,10 @@ def evaluate(
 ) -> None:
     """Measure accuracy on your own labelled images.
 
-    Each split teaches some images of every class and tests the others. With -o, the report adds
-    accuracy by class, a learning curve, the most confused pairs and how well strangers are
-    refused; run the command again to go on after an interruption.
+    Each split teaches some images of every class and tests the others, with near copies on one
+    side. Photos from another day, as --test-set, tell more. With -o, the report adds right, wrong
+    and unknown against the threshold, accuracy by class, a learning curve, the most confused pairs
+    and how well strangers are refused; run the command again to go on after an interruption.
     """
     from hmax.cortex.presets import DEFAULT_PRESET
     from hmax.experiments.evaluation import report, run
@@ -62,11 +67,14 @@ def evaluate(
 
     found = find_images(paths, boxed=True)
     show.skipped(found)
-    check_lists(output, report.FILES, paths)
+    held_out = find_images([test_set] if test_set else [], boxed=True)
+    show.skipped(held_out)
+    check_lists(output, report.FILES, [*paths, test_set] if test_set else paths)
     with show.progress("Evaluating") as progress:
         evaluation = run.evaluate(
             found.sources,
             output,
+            test_set=held_out.sources,
             presets=",".join(presets or [DEFAULT_PRESET]).split(","),
             parameters=options.parameters(settings),
             dictionary=dictionary,
@@ -79,10 +87,14 @@ def evaluate(
             scheduler=scheduler,
             progress=progress,
         )
-    print(f"{'preset':8}{'accuracy':>9}{'std':>6}{'unknown':>9}{'classes':>9}{'taught':>8}")
+    print(
+        f"{'preset':8}{'accuracy':>9}{'std':>6}{'unknown':>9}{'classes':>9}{'taught':>8}{'wrong':>8}"
+    )
     for row in evaluation.summary():
         figures = f"{row.accuracy:8.1f}%{row.std:6.1f}{row.refused:8.1f}%"
-        print(f"{row.preset:8}{figures}{row.classes:9}{row.train:8}")
+        print(f"{row.preset:8}{figures}{row.classes:9}{row.train:8}{row.wrong:7.1f}%")
+    if remark := report.remark(evaluation):
+        show.message(remark)
     conclude(evaluation.data.left_out, output and output / "report.html")
 
 

@@ -25,10 +25,10 @@ def list_(
 ) -> None:
     """List the objects that a memory knows.
 
-    Each label is shown with its number of examples.
+    Each label is shown with its number of examples. The threshold in force follows on stderr.
     """
     with hmax.Memory(memory, create=False) as opened:
-        objects, empty = opened.objects(search), opened.backgrounds()
+        objects, empty, threshold = opened.objects(search), opened.backgrounds(), opened.threshold
         labels = {one.label for one in objects}
         listed = [one for one in opened.examples() if one.label in labels] if examples else []
     if examples or backgrounds:
@@ -41,3 +41,4 @@ def list_(
     if format is Format.TABLE:
         counts = counted(len(objects), "object"), counted(sum(o.count for o in objects), "example")
         show.message(f"{', '.join([*counts, *[counted(len(empty), 'background')] * bool(empty)])}.")
+    show.message(f"The threshold is {threshold:g}.")

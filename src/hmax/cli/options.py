@@ -52,7 +52,7 @@ Threshold = Annotated[
     typer.Option(
         "--threshold",
         metavar="T",
-        help="The score, from 0 to 1, below which an image is unknown (default: the memory's).",
+        help="The score, from 0 to 1, below which an image is unknown (default: the memory's own).",
     ),
 ]
 Step = Annotated[

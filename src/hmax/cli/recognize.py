@@ -18,9 +18,9 @@ from hmax.cli.answers import Record, answer_writer
 from hmax.cli.rows import Format, FormatOption
 
 if TYPE_CHECKING:
-    from hmax.base.folders import LabelFolders
     from hmax.images.decode import ImageLike
     from hmax.images.find import Source
+    from hmax.images.label_folders import LabelFolders
 
 #: Gives the fields of each image's answer, or its error, in order. An image comes after its name.
 Answerer: TypeAlias = Callable[[Iterable[tuple[str, "ImageLike"]]], Iterator[Record | ImageError]]
@@ -57,8 +57,9 @@ def recognize(
       hmax recognize things.hmax shelf.jpg --locate --draw boxes/
       hmax recognize things.hmax clip.mp4 --step 10 --format jsonl
     """
-    from hmax.base.folders import LabelFolders, new_folder
+    from hmax.base.folders import new_folder
     from hmax.images.find import find_images
+    from hmax.images.label_folders import LabelFolders
 
     with hmax.Memory(memory, create=False, n_jobs=jobs, device=device) as opened:
         found = find_images(paths, labelled=False, videos=True, missing_ok=True)

@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -10,6 +10,7 @@ from hmax.base.text import terminal_text
 
 if TYPE_CHECKING:
     from hmax.images.find import Found
+    from hmax.memory.results import Move
 
 
 def message(text: object) -> None:
@@ -26,6 +27,17 @@ def skipped(found: "Found") -> None:
     """Say how much of each kind was passed over in folders, with an example."""
     for remark in found.remarks():
         message(remark)
+
+
+def label(text: str) -> str:
+    """A label within a sentence."""
+    return f"'{text}'" if text else "the backgrounds"
+
+
+def moves(moved: "Sequence[Move]") -> None:
+    """Say which examples changed their label."""
+    for name, now, before in moved:
+        message(f"Moved {name} from {label(before)} to {label(now)}.")
 
 
 @contextmanager

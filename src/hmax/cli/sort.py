@@ -29,8 +29,9 @@ def sort(
     """
     from shutil import copy2
 
-    from hmax.base.folders import LabelFolders, new_folder
+    from hmax.base.folders import new_folder
     from hmax.images.find import find_images
+    from hmax.images.label_folders import LabelFolders
 
     counts: Counter[str | None] = Counter()
     with hmax.Memory(memory, create=False, n_jobs=jobs, device=device) as opened:

@@ -39,7 +39,8 @@ def teach(
     """Teach objects from photos or short videos.
 
     The memory is created if need be, and keeps the model that it was created with. An image
-    that it has already adds nothing, so an interrupted run can simply be repeated.
+    that it has already adds nothing, so an interrupted run can simply be repeated. One
+    that it has under another label is moved.
 
     \b
       hmax teach things.hmax photos/                    one subfolder per object
@@ -113,12 +114,17 @@ def _report(lessons: list["Taught"]) -> int:
     for lesson in lessons:
         for error in lesson.errors:
             show.error(error)
-        for name, label, other in lesson.conflicts:
-            first, second = (f"'{one}'" if one else "a background" for one in (label, other))
-            show.message(f"Warning: {name} is taught both as {first} and as {second}.")
+        for name, *labels in lesson.conflicts:
+            both = " and to ".join(map(show.label, labels))
+            show.message(f"Left out {name}, which is given both to {both}.")
+        show.moves(lesson.moved)
     parts = [f"Taught {counted(sum(lesson.added for lesson in lessons), 'image')}"]
     if repeated := sum(lesson.repeated for lesson in lessons):
         parts.append(f"{repeated:,} known already")
+    if moved := sum(len(lesson.moved) for lesson in lessons):
+        parts.append(f"{moved:,} moved")
+    if conflicts := sum(len(lesson.conflicts) for lesson in lessons):
+        parts.append(f"{conflicts:,} left out")
     if failed := sum(len(lesson.errors) for lesson in lessons):
         parts.append(f"{failed:,} failed")
     show.message(f"{'; '.join(parts)}.")

@@ -34,20 +34,28 @@ UNREADABLE, COPY, CONFLICT, SMALL = "unreadable", "copy", "two labels", "small c
 
 @dataclass(frozen=True, eq=False)
 class Labelled:
-    """Distinct, readable images. Image i is of the class `labels[columns[i]]`."""
+    """Distinct, readable images. Image i is of the class `labels[columns[i]]`.
+
+    Those of a separate test set are `held_out`.
+    """
 
     paths: list[Path]
     columns: np.ndarray
     labels: list[str]
     left_out: list[LeftOut]
     boxes: list[Edges | None]
+    held_out: np.ndarray
 
     @classmethod
     def read(
-        cls, sources: Sequence[Source], networks: Iterable[Network] = (), n_jobs: int | None = None
+        cls,
+        sources: Sequence[Source],
+        networks: Iterable[Network] = (),
+        n_jobs: int | None = None,
+        test_set: Sequence[Source] = (),
     ) -> "Labelled":
         """Look at every image. Of identical ones the first is kept, or none if labels differ."""
-        networks = list(networks)
+        networks, teachable, sources = list(networks), set(sources), [*sources, *test_set]
         for path, label, *_ in sources:
             if label is None:
                 raise HmaxError(
@@ -79,7 +87,8 @@ class Labelled:
         order = {label: i for i, label in enumerate(dict.fromkeys(str(s.label) for s in sources))}
         columns = np.array([order[str(source.label)] for source in kept], np.intp)
         paths, boxes = [source.path for source in kept], [source.box for source in kept]
-        return cls(paths, columns, list(order), left_out, boxes)
+        held_out = np.array([source not in teachable for source in kept], bool)
+        return cls(paths, columns, list(order), left_out, boxes, held_out)
 
     @property
     def counts(self) -> np.ndarray:
@@ -108,17 +117,19 @@ class Labelled:
             self,
             paths=[self.paths[row] for row in rows],
             boxes=[self.boxes[row] for row in rows],
+            held_out=self.held_out[rows],
             columns=np.searchsorted(classes, self.columns[rows]),
             labels=[self.labels[c] for c in classes],
             left_out=self.left_out + small,
         )
 
     def ranks(self, seed: int, split: int) -> np.ndarray:
-        """Each image's place in a seeded shuffle of its class. The first n are taught."""
+        """Each image's place in a seeded shuffle of its class, the held-out ones apart."""
         shuffled = np.random.default_rng([seed, split]).permutation(len(self.paths))
         ranks = np.empty_like(shuffled)
-        by_class = shuffled[np.argsort(self.columns[shuffled], kind="stable")]
-        ranks[by_class] = np.concatenate([np.arange(count) for count in self.counts])
+        runs = 2 * self.columns + self.held_out
+        by_class = shuffled[np.argsort(runs[shuffled], kind="stable")]
+        ranks[by_class] = np.concatenate([np.arange(count) for count in np.bincount(runs)])
         return ranks
 
     def lesson(self, row: int) -> Lesson:
@@ -135,8 +146,9 @@ class Labelled:
 
 
 def by_class(truth: np.ndarray, answers: np.ndarray) -> np.ndarray:
-    """The percentage of each class that was named rightly. Every class must occur."""
-    return 100 * np.bincount(truth, answers == truth) / np.bincount(truth)
+    """The percentage of each class that was named rightly, of the classes that occur."""
+    columns = np.unique(truth, return_inverse=True)[1]
+    return 100 * np.bincount(columns, answers == truth) / np.bincount(columns)
 
 
 def mean_and_spread(values: Sequence[float] | np.ndarray) -> tuple[float, float]:

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,12 +13,9 @@ from hmax.base.errors import HmaxError
 from hmax.base.text import counted, terminal_text
 from hmax.images.boxes import Edges
 from hmax.images.formats import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from hmax.images.label_folders import LABEL_FILE, SYSTEM_NAMES, label_of
 from hmax.images.labels import clean_label
 from hmax.images.lists import LIST_SUFFIXES, read_list
-
-_SYSTEM_NAMES = frozenset(
-    {"__macosx", "@eadir", "$recycle.bin", "lost+found", "thumbs.db", "desktop.ini"}
-)
 
 
 class Source(NamedTuple):
@@ -124,9 +122,8 @@ def natural_order(name: str) -> tuple[list[str | int], str]:
 
 def _in_folder(root: Path, labelled: bool, videos: bool, skipped: list[Skipped]) -> list[Source]:
     walk = _Walk(root, IMAGE_SUFFIXES | VIDEO_SUFFIXES if videos else IMAGE_SUFFIXES, skipped)
-    sources = []
-    for subfolder, path in walk.files(root, None):
-        sources.append(Source(path, clean_label(subfolder) if labelled and subfolder else None))
+    label = cache(lambda subfolder: label_of(root / subfolder) if labelled and subfolder else None)
+    sources = [Source(path, label(subfolder)) for subfolder, path in walk.files(root, None)]
     if not sources:
         raise HmaxError(f"The folder '{root}' holds no images; check that it is the right one.")
     strays = [source.path for source in sources if source.label is None]
@@ -155,7 +152,9 @@ class _Walk:
             path = folder / entry.name
             # A link may lead nowhere or to itself, which only the path's methods take calmly.
             target = path if entry.is_symlink() else entry
-            if entry.name.startswith(".") or entry.name.lower() in _SYSTEM_NAMES:
+            if entry.name == LABEL_FILE:
+                continue
+            if entry.name.startswith(".") or entry.name.lower() in SYSTEM_NAMES:
                 self.skipped.append(Skipped(path, "hidden or system file"))
             elif not target.is_dir():
                 if path.suffix.lower() in self.suffixes and (target.is_file() or not path.exists()):

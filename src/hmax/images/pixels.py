@@ -92,6 +92,14 @@ def in_colour(pixels: np.ndarray) -> np.ndarray:
     return np.array(Image.fromarray(to_uint8(pixels)).convert("RGB"))
 
 
+def is_featureless(pixels: np.ndarray) -> bool:
+    """Whether a decoded image is blank or noise: its neighbouring pixels are hardly correlated."""
+    a = np.atleast_3d(pixels).astype(np.float64)
+    a -= a.mean(axis=(0, 1))
+    along = max(np.vdot(a[1:], a[:-1]), np.vdot(a[:, 1:], a[:, :-1]))
+    return bool(along <= 0.25 * np.vdot(a, a) or np.abs(a).max() < 1e-6)
+
+
 def _extent(array: np.ndarray) -> tuple[float, float]:
     low, high = float(array.min()), float(array.max())
     if not np.isfinite([low, high]).all():

@@ -123,7 +123,10 @@ def weigh(sight: Sight, whole: tuple[Linear, Ranking] | None, top: int) -> Evide
         row, candidate = examples.some_members(columns[place], 1)[0], candidates[place]
         if whole is not None:
             [row], [cosine] = whole[0].gallery.nearest(examples, columns[place], whole[1].unit)
-            table = table if rows else table._replace(nearness=cosine, length=whole[1].length)
+            if not rows:
+                familiarity = whole[0].gallery.familiarity(examples, row, cosine)
+                length = whole[1].length
+                table = table._replace(nearness=cosine, length=length, familiarity=familiarity)
         unconvinced = table.whole is None or table.whole[place] < 0
         by_parts = candidate and unconvinced and scoring.stands_out(candidate.support)
         rows.append(candidate.row if candidate and by_parts else row)

@@ -3,11 +3,11 @@
 import csv
 from pathlib import Path, PureWindowsPath
 
-from hmax.base.folders import LabelFolders, new_folder
+from hmax.base.folders import new_folder
 from hmax.base.progress import Progress
-from hmax.base.text import spreadsheet_text
 from hmax.images.boxes import SIDES
-from hmax.images.lists import BACKGROUND
+from hmax.images.label_folders import LabelFolders
+from hmax.images.lists import BACKGROUND, label_cell
 from hmax.memory.copies import suffix
 from hmax.memory.store import Store
 
@@ -34,9 +34,7 @@ def export(store: Store, folder: Path, progress: Progress | None) -> int:
             path = folders.place(example.label or None, stem, suffix(data))
             path.write_bytes(data)
             row = {"path": f"./{path.relative_to(draft).as_posix()}"}
-            row |= (
-                {"label": spreadsheet_text(example.label)} if example.label else {BACKGROUND: "yes"}
-            )
+            row |= {"label": label_cell(example.label)} if example.label else {BACKGROUND: "yes"}
             rows.writerow(row | dict(zip(SIDES, example.box or (), strict=False)))
             if progress:
                 progress(done, len(examples))

@@ -6,7 +6,7 @@ Whatever needs Numba is imported on first use, so that listing and renaming star
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import cached_property, partial
 from pathlib import Path
@@ -18,9 +18,10 @@ from hmax.base.parallel import thread_count
 from hmax.base.progress import Progress
 from hmax.base.text import valid_text
 from hmax.images.labels import NO_OBJECT, clean_label
-from hmax.memory.results import Box, Example, LabelTaken, Object, Result, Taught
+from hmax.memory.results import Box, Calibration, Example, LabelTaken, Move, Object, Result, Taught
 from hmax.memory.settings import Request, Settings
 from hmax.memory.store import Store
+from hmax.memory.threshold import check_threshold, threshold_of
 
 if TYPE_CHECKING:
     from hmax.association.activity import Activity
@@ -92,6 +93,18 @@ class Memory:
         """The number of labels."""
         return self._store.count_objects()
 
+    @property
+    def threshold(self) -> float:
+        """The score below which an answer is unknown. Setting it stores it; None resets it."""
+        return threshold_of(self._store)
+
+    @threshold.setter
+    def threshold(self, threshold: float | None) -> None:
+        check_threshold(threshold)
+        self.create()
+        self._migrate()
+        self._store.set_fact("threshold", None if threshold is None else float(threshold))
+
     def create(self) -> None:
         """Make the file now. Otherwise it appears with the first image taught, or on closing."""
         self._recall.create()
@@ -108,9 +121,10 @@ class Memory:
     ) -> Taught:
         """Add images under one label, or one label each; or a folder or a CSV list of them.
 
-        An image that its label has already adds nothing. In a list, one that cannot be read goes
-        to the result's `errors` and the others are taught; given alone, it raises `ImageError`.
-        `names` stand for the images in answers.
+        An image that its label has already adds nothing, and one that another label has is
+        `moved`. One that is given two labels at once is left out, and goes to `conflicts`. In a
+        list, one that cannot be read goes to `errors` and the others are taught; given alone, it
+        raises `ImageError`. `names` stand for the images in answers.
 
         `boxes` say where the object is, as (left, top, right, bottom) in pixels: one box for all
         the images, or a box or None for each. With `background`, the images show no object and
@@ -180,6 +194,30 @@ class Memory:
         question = Question(top, threshold, exhaustive, locate)
         return stream(self._recall, images, question, *self._workers)
 
+    def calibrate(
+        self,
+        images: ImageLike | Iterable[ImageLike],
+        labels: str | Iterable[str] | None = None,
+        *,
+        wrong: float = 1.0,
+        strangers: ImageLike | Iterable[ImageLike] | None = None,
+        progress: Progress | None = None,
+    ) -> Calibration:
+        """Find and store the threshold at which `wrong` per cent of new photos get a wrong name.
+
+        `images` and `labels` are as in `teach`, but must not have been taught. `strangers` show
+        nothing that is taught, and as few of them are to be named.
+        """
+        from hmax.memory.calibration import calibrate
+        from hmax.memory.lessons import lessons_of
+
+        photos = [*lessons_of(images, labels, None, None, False)]
+        photos += () if strangers is None else lessons_of(strangers, None, None, None, True)
+        self._migrate()
+        found = calibrate(self._recall, photos, wrong, self._workers[0], progress)
+        self.threshold = found.now.threshold
+        return found
+
     def vectors(self, image: ImageLike) -> Query:
         """The first half of `recognize`: an image's "features" and any cues, by name.
 
@@ -243,6 +281,20 @@ class Memory:
         """Erase a label with its images and features, and return how many examples it had."""
         return self._erase(partial(self._store.examples, clean_label(label)))
 
+    def relabel(self, label: str | Mapping[int, str], *example_ids: int) -> list[Move]:
+        """Move examples to a label by id, or each to its own by a mapping from ids to labels.
+
+        If one id is wrong, nothing is moved. Returns those that had another label.
+        """
+        from hmax.memory.corrections import relabel
+
+        if isinstance(label, Mapping) == bool(example_ids):
+            raise HmaxError("Give either a label and ids, or a mapping from ids to labels.")
+        given = label if isinstance(label, Mapping) else dict.fromkeys(example_ids, label)
+        labels = {self._store.example(one).id: clean_label(given[one]) for one in given}
+        self._migrate()
+        return relabel(self._recall, labels, self._workers[0])
+
     def rename(self, old: str, new: str, *, merge: bool = False) -> None:
         """Give a label another name. Only with `merge` may that be the name of another label."""
         old, new, store = clean_label(old), clean_label(new), self._store
@@ -253,8 +305,7 @@ class Memory:
             if target in (None, source):
                 store.rename(source, new)
             elif merge:
-                with self._recall.removing(relabels=True):
-                    self._regroup(store.merge(source, store.owner(new)))
+                self.relabel(new, *(example.id for example in store.examples(old)))
             else:
                 raise LabelTaken(
                     f"The label {new!r} exists already; choose another name, "
@@ -332,12 +383,11 @@ class Memory:
         vars(self).pop("_recall", None)
 
     def _erase(self, find: Callable[[], list[Example]]) -> int:
+        from hmax.memory.corrections import erase
+
         find()
         self._migrate()
-        with self._recall.removing():
-            doomed = find()
-            self._regroup(self._store.delete([example.id for example in doomed]))
-        return len(doomed)
+        return erase(self._recall, find, self._workers[0])
 
     def _migrate(self) -> None:
         """Check the file and bring it to the present format, as every first write does."""
@@ -346,11 +396,6 @@ class Memory:
             from hmax.memory.migration import migrate
 
             migrate(self._recall, self._workers[0])
-
-    def _regroup(self, gone: list[tuple[int, bytes]]) -> None:
-        from hmax.memory.room_discovery import regroup
-
-        regroup(self._recall, self._workers[0], gone)
 
     def _missing(self) -> HmaxError:
         return HmaxError(f"There is no memory at {str(self.path)!r}; teach something to make one.")

@@ -74,15 +74,16 @@ class PartSearch:
     @cached_property
     def keypoints(self) -> Matches:
         """The matches of the strongest keypoints."""
-        return self.taught.match(KEYPOINTS, self._keypoints)
+        return self.taught.match(KEYPOINTS, self.described_keypoints)
 
     @property
     def n_keypoints(self) -> int:
         """How many keypoints were matched. An image that is blank, tiny or very long has none."""
-        return len(self._keypoints.frames) if self.scales.usable else 0
+        return len(self.described_keypoints.frames) if self.scales.usable else 0
 
     @cached_property
-    def _keypoints(self) -> detect.Described:
+    def described_keypoints(self) -> detect.Described:
+        """The strongest keypoints."""
         return detect.keypoints(self.scales, self._counts["keypoints"])
 
     @cached_property

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from hmax.base.errors import HmaxError, ImageError, caught
 from hmax.base.parallel import ordered_map
 from hmax.images.decode import ImageLike, decode, full_size
 from hmax.images.labels import NO_OBJECT
-from hmax.memory import scoring
+from hmax.images.pixels import is_featureless
 from hmax.memory.evidence import (
     SURE,
     Evidence,
@@ -31,6 +31,7 @@ from hmax.memory.migration import migrated_copy
 from hmax.memory.part_search import PartSearch
 from hmax.memory.recall import Recall
 from hmax.memory.results import Box, Match, Result, Scene
+from hmax.memory.threshold import BOX_THRESHOLD, check_threshold, threshold_of
 
 EMPTY = "The memory is empty; teach it something first."
 #: The short edge past which more pixels add nothing to an image's parts.
@@ -50,8 +51,7 @@ class Question:
         top, threshold = self.top, self.threshold
         if not isinstance(top, int | Integral) or top < 1:
             raise HmaxError(f"top must be a whole number from 1 up, not {top!r}.")
-        if not (threshold is None or (isinstance(threshold, float | Real) and 0 <= threshold <= 1)):
-            raise HmaxError(f"The threshold must lie between 0 and 1, not {threshold!r}.")
+        check_threshold(threshold)
 
 
 class Prediction(NamedTuple):
@@ -153,13 +153,6 @@ def from_vectors(recall: Recall, vectors: Query, question: Question) -> Result:
         return _by_whole_image(recall, vectors, question)
 
 
-def default_threshold(recall: Recall) -> float:
-    """The score below which an answer is unknown, unless the user sets another."""
-    with recall.store.reading():
-        readout = None if recall.parts() else recall.readout()
-        return readout.threshold if readout else scoring.THRESHOLD
-
-
 def _located(sight: Sight, image: ImageLike, pixels: np.ndarray) -> list[Found]:
     """A scene's search goes on from the answer's, unless the scene is large or in a known room."""
     size, search = full_size(image, pixels), sight.search
@@ -184,10 +177,11 @@ def _without_parts(
     if vectors is None:
         pixels = decode(image, eye.decode_edge)
         vectors = {} if eye.model is None else eye.vectors(pixels)  # no dictionary, no examples
+    featureless = _featureless(image)
     with recall.store.reading():
         if recall.eye() is not eye:  # a writer changed the model, and now cannot
             return predict(recall, image, question)
-        result = _by_whole_image(recall, vectors, question)
+        result = _by_whole_image(recall, vectors, question, featureless)
         copy = _with_parts(recall) if question.locate and result.matches else None
     return Prediction(result, predict(copy, image, question).boxes if copy else [], vectors)
 
@@ -202,8 +196,15 @@ def _with_parts(recall: Recall) -> Recall:
     return recall.derived["migrated"][1]
 
 
-def _by_whole_image(recall: Recall, vectors: Query, question: Question) -> Result:
-    """The read-out's own answer. Where a background fits best, no object is likely."""
+def _featureless(image: ImageLike) -> bool:
+    return is_featureless(decode(image, 64))
+
+
+def _by_whole_image(
+    recall: Recall, vectors: Query, question: Question, featureless: bool = False
+) -> Result:
+    """The read-out's own answer. No object is likely where a background fits best, or where the
+    image is `featureless` and its nearest example is not."""
     if not recall.store.count_objects() or (readout := recall.readout()) is None:
         return Result(None, 0.0, [], 0)
     background = recall.store.label_id(NO_OBJECT)
@@ -211,9 +212,10 @@ def _by_whole_image(recall: Recall, vectors: Query, question: Question) -> Resul
         answer = readout.answer(vectors, question.top + bool(background), question.exhaustive)
     objects = np.flatnonzero(answer.labels != background)[: question.top]
     scores = answer.scores[objects] * (answer.labels[0] != background)
-    threshold = readout.threshold if question.threshold is None else question.threshold
     ids = readout.examples.ids[answer.rows[objects]]
-    return _result(recall, scores, ids, answer.searched, threshold)
+    if featureless and len(ids) and not _featureless(recall.store.image(ids[0])):
+        scores = np.zeros(len(ids))
+    return _result(recall, scores, ids, answer.searched, question.threshold)
 
 
 def _result(
@@ -226,12 +228,12 @@ def _result(
         )
     ]
     label, score = matches[0][:2] if matches else (None, 0.0)
-    named = score >= (scoring.THRESHOLD if threshold is None else threshold)
+    named = score >= (threshold_of(recall.store) if threshold is None else threshold)
     return Result(label if named else None, score, matches, int(searched))
 
 
 def _boxes(recall: Recall, found: list[Found], threshold: float | None) -> list[Box]:
-    least = scoring.BOX_THRESHOLD if threshold is None else threshold
+    least = BOX_THRESHOLD if threshold is None else threshold
     return [
         Box(recall.store.example(example_id).label, score, *box)
         for example_id, score, box in found

@@ -60,7 +60,7 @@ def rebuild(
     with scratch as folder, closing(Store(Path(folder, "rebuilt.hmax"))) as draft:
         recall = Recall(draft, request)
         recall.create()
-        taught = Teaching(recall, *workers).run(lessons, progress)
+        taught = Teaching(recall, *workers, corrects=False).run(lessons, progress)
         if taught.errors:
             raise HmaxError(f"Nothing was changed, as the new model fails on {taught.errors[0]}")
         recall.save()
@@ -69,6 +69,7 @@ def rebuild(
                 raise HmaxError(
                     f"The memory {str(target.path)!r} changed meanwhile; rebuild it again."
                 )
+            draft.set_fact("threshold", store.fact("threshold"))
             target.replace_with(draft)
 
 

@@ -169,14 +169,14 @@ class Recall:
 
     @contextmanager
     def removing(self, relabels: bool = False) -> Iterator[None]:
-        """A transaction in which examples go, and with them what was derived from them."""
+        """A transaction in which examples go or change their labels, and with them what was
+        derived from them."""
         with self.store.writing():
             try:
                 able = self.can_compute()
-                if able and not relabels:
-                    self.readout()
+                readout = self.readout() if able and (self._readout or self.cached()) else None
                 yield
-                if relabels or not able:
+                if readout is None or (relabels and not readout.forget_labels()):
                     self.drop()
                     self._write_cache()
                 if able:

@@ -1,6 +1,7 @@
 """What a memory's methods return."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from hmax.base.errors import HmaxError, ImageError
@@ -20,19 +21,64 @@ class LabelTaken(HmaxError):
 
 
 class Conflict(NamedTuple):
-    """The image `name`, taught as `label`, is also an example of `other`."""
+    """One lesson gave the image `name` both `label` and `other`, so it was left out."""
 
     name: str
     label: str
     other: str
 
 
-class Taught(NamedTuple):
-    """How many images were added and how many were there already, and what went amiss."""
+class Move(NamedTuple):
+    """The example `name` now has `label`, and had another `before`."""
 
+    name: str
+    label: str
+    before: str
+
+
+class _Counts(NamedTuple):
     added: int
     repeated: int
     conflicts: list[Conflict]
+    errors: list[ImageError]
+
+
+class Taught(_Counts):
+    """How many images were `added` and how many `repeated` an example, and what went amiss.
+
+    Beside those four, `moved` lists the known examples that changed their label.
+    """
+
+    moved: Sequence[Move] = ()
+
+
+class Shares(NamedTuple):
+    """What a threshold makes of some photos, in per cent. Each `at_most` has 95% confidence.
+
+    Without strangers, their two figures are None.
+    """
+
+    threshold: float
+    right: float
+    wrong: float
+    unknown: float
+    wrong_at_most: float
+    strangers_named: float | None
+    strangers_at_most: float | None
+
+
+class Calibration(NamedTuple):
+    """The `Shares` at the threshold `now` stored and at the one `before`, and what they rest on.
+
+    The photos of `untaught_labels` count as strangers. Those `left_out` were taught or repeated.
+    """
+
+    now: Shares
+    before: Shares
+    n_photos: int
+    n_strangers: int
+    untaught_labels: list[str]
+    left_out: int
     errors: list[ImageError]
 
 

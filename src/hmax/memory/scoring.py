@@ -7,20 +7,36 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hmax.association.unknown import closeness, margin_of, margin_terms, shared_scores
 from hmax.cortex.parts.alignment import Agreement
 
-#: The default thresholds on the score of an answer, and on that of a box.
-THRESHOLD, BOX_THRESHOLD = 0.7, 0.5
 #: The weights of `strength_terms`, `trust_terms` and `presence_terms`.
-STRENGTH = np.array([0.2, 0.21, 3.92, 1.71])
+STRENGTH = np.array([0.24, 0.15, 3.7, 2.11])
 TRUST = np.array(
-    [-1.75, 1.48, 0.66, 0.54, 0.35, 1.51, -0.76, -1.24, -4.65, 0.48, 0.61, -1.0, -0.5, -0.08, -2.86]
+    [
+        -1.92,
+        1.34,
+        1.05,
+        0.25,
+        0.3,
+        -2.04,
+        1.41,
+        0.63,
+        -5.01,
+        1.49,
+        -1.62,
+        -3.13,
+        2.53,
+        -0.37,
+        -1.23,
+        -3.09,
+    ]
 )
 PRESENCE = np.array([-10.48, 1.06, 2.42, 1.26, 4.26, 1.18, -0.65, -0.91, 4.44])
 #: What is taken from the log odds of an image in a known room, by its `emptiness`.
 EMPTINESS = (0.0, 3.0, np.inf)
-#: The labels among which a score is shared, and the most support that may come by chance.
-_RIVALS, _CHANCE = 8, 1.5
+#: The most support that may come by chance.
+_CHANCE = 1.5
 #: What the best of n poses gains by chance, over log n.
 _LUCK = 0.4
 #: An image with fewer keypoints is blank or blurred.
@@ -34,7 +50,8 @@ class Table(NamedTuple):
     `whole` holds the log odds that the whole image gives each, unless it was not looked at.
     `support` (labels, 2) and `agreements` are those of each one's best pose. `nearness` is the
     cosine of the whole image with the nearest example of the strongest label. `length` is that of
-    its features over the examples' usual. `n_keypoints` is None if they were not sought.
+    its features over the examples' usual, and `familiarity` is as in a `Fit`. `n_keypoints`
+    is None if they were not sought.
     """
 
     whole: np.ndarray | None
@@ -46,6 +63,7 @@ class Table(NamedTuple):
     n_keypoints: int | None
     nearness: float = 0.5
     length: float = 1.0
+    familiarity: float = 0.0
 
 
 def stands_out(support: np.ndarray) -> bool:
@@ -80,47 +98,42 @@ def strengths(table: Table) -> np.ndarray:
 
 def trust_terms(table: Table, strength: np.ndarray) -> np.ndarray:
     """What tells whether the strongest label is right, where the image may show none of them."""
-    best, *rivals = np.argsort(-strength, kind="stable")[:_RIVALS]
-    margin = min(strength[best] - np.logaddexp.reduce([-np.inf, *strength[rivals]]), 12)
+    best, (share, margin) = strength.argmax(), margin_terms(margin_of(strength))
     whole = 0 if table.whole is None else np.clip(table.whole[best], -8, 8)
     alike, few = table.agreements[best] or _UNCOMPARED, table.n_labels**-0.5
-    support = np.log1p(table.support[best].sum())
-    nearness = -np.log(1.02 - min(table.nearness, 1))
+    support, nearness = np.log1p(table.support[best].sum()), closeness(table.nearness)
     return np.array(
         [
             1,
-            # Against the other labels: the log of its share, and its margin.
-            -np.logaddexp(0, -margin),
-            np.log1p(max(margin, 0)),
-            # The whole image. The fewer the labels, the less a margin or a cosine says.
+            # Against the other labels.
+            share,
+            margin,
+            # The whole image. The fewer the labels, the less a margin says.
             whole * few,
             max(whole, 0),
-            nearness,
-            table.nearness * few,
             few,
-            # A query that is longer than the examples lies far from all of them.
+            # How far the query lies from the examples. One that is longer is far from all.
+            nearness,
+            nearness * table.familiarity,
             np.log(max(table.length, 1)),
             # The parts, as far as the aligned images bear them out.
-            support * alike.detail,
             support * alike.colours,
             alike.detail * np.log(alike.tint + 0.05),
-            # Parts repeat what a near whole image says, and overrule a far one.
+            # Another exposure suggests another object, unless keypoints agree.
+            alike.exposure * few,
+            alike.exposure * np.log1p(table.support[best, 0]),
+            # Parts repeat what a near whole image says, and what a margin says.
             support * nearness,
-            support * min(whole, 0),
+            margin * alike.colours,
             table.n_keypoints is not None and table.n_keypoints < _FEATURELESS,
         ]
     )
 
 
 def scores(table: Table, strength: np.ndarray) -> np.ndarray:
-    """The chance that each label is right. The others stand to the best as their strengths do."""
+    """The chance that each label is right."""
     log_odds = TRUST @ trust_terms(table, strength) - EMPTINESS[table.emptiness]
-    best = 0.5 + 0.5 * np.tanh(log_odds / 2)
-    shares = np.exp(strength - strength.max())
-    others = np.sort(shares)[-_RIVALS:-1].sum()
-    result = shares * min(best, (1 - best) / max(others, 1e-30))
-    result[strength.argmax()] = best
-    return result
+    return shared_scores(float(log_odds), strength)
 
 
 def presence_terms(support: np.ndarray, alike: Agreement) -> np.ndarray:

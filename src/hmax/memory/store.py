@@ -140,11 +140,17 @@ class Store(Database):
             raise NotFound(f"The memory has no example {example_id}; it may have been removed.")
         return found[0]
 
-    def labels_of(self, digests: Iterable[bytes]) -> set[str]:
-        """The labels under which an image with any of these fingerprints is taught."""
-        sql = f"{_EXAMPLES} JOIN fingerprints f ON f.example = e.id WHERE f.digest = ?"
+    def known(self, digests: Iterable[bytes]) -> tuple[int, ...]:
+        """The ids of the examples with any of these fingerprints."""
+        sql = "SELECT example FROM fingerprints WHERE digest = ?"
         with self.reading():
-            return {label for digest in digests for _, label, _ in self.rows(sql, digest)}
+            return tuple(sorted({one for digest in digests for (one,) in self.rows(sql, digest)}))
+
+    def labels_by_id(self, example_ids: Iterable[int]) -> dict[int, str]:
+        """The labels of those of some examples that exist."""
+        with self.reading():
+            found = (self.rows(f"{_EXAMPLES} WHERE e.id = ?", one) for one in example_ids)
+            return {example: label for rows in found for example, label, _ in rows}
 
     def fingerprints(self, example_id: int) -> list[bytes]:
         """The digests by which an example's image is known."""
@@ -195,10 +201,7 @@ class Store(Database):
     ) -> int:
         """Add an example, as yet without vectors, and return its id."""
         with self.writing() as connection:
-            run = connection.execute
-            owner = self.label_id(label)
-            if owner is None:
-                owner = run("INSERT INTO labels (name) VALUES (?)", (label,)).lastrowid
+            run, owner = connection.execute, self._owner_or_new(label)
             added = run("INSERT INTO examples VALUES (NULL, ?, ?, ?)", (owner, key, name)).lastrowid
             assert added is not None
             run("INSERT INTO images VALUES (?, ?, ?)", (added, crc32(image), image))
@@ -237,19 +240,28 @@ class Store(Database):
         with self.writing() as connection:
             connection.execute("UPDATE labels SET name = ? WHERE id = ?", (name, old))
 
-    def merge(self, old: int, new: int) -> list[tuple[int, bytes]]:
-        """Move one label's examples to another, and `delete` the images that it has already."""
+    def relabel(self, labels: Mapping[int, str]) -> None:
+        """Give examples other labels by id. The caller goes on to `delete` their `repeats`."""
         with self.writing() as connection:
-            shared = self.rows(
-                "SELECT id FROM examples WHERE label = ?"
-                " AND key IN (SELECT key FROM examples WHERE label = ?)",
-                old,
-                new,
-            )
-            of_old = "example IN (SELECT id FROM examples WHERE label = ?)"
-            connection.execute(f"UPDATE views SET grouped = 0 WHERE {of_old}", (old,))
-            connection.execute("UPDATE examples SET label = ? WHERE label = ?", (new, old))
-            return self.delete([example_id for (example_id,) in shared])
+            for example, label in labels.items():
+                owner = self._owner_or_new(label)
+                connection.execute("UPDATE examples SET label = ? WHERE id = ?", (owner, example))
+                connection.execute("UPDATE views SET grouped = 0 WHERE example = ?", (example,))
+
+    def repeats(self, labels: Iterable[str]) -> list[int]:
+        """The examples of some labels that repeat an earlier one of the same label."""
+        sql = (
+            "SELECT id FROM examples WHERE label = ?"
+            " EXCEPT SELECT min(id) FROM examples WHERE label = ? GROUP BY key"
+        )
+        with self.reading():
+            owners = map(self.owner, labels)
+            return [example for one in owners for (example,) in self.rows(sql, one, one)]
+
+    def _owner_or_new(self, label: str) -> int:
+        if self.label_id(label) is None:
+            self.rows("INSERT INTO labels (name) VALUES (?)", label)
+        return self.owner(label)
 
     def replace_with(self, other: "Store") -> None:
         """Take over the contents of another file."""

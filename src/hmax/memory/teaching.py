@@ -16,12 +16,13 @@ from hmax.images.boxes import Edges
 from hmax.images.decode import decode
 from hmax.images.labels import NO_OBJECT
 from hmax.memory.copies import Copy, fingerprint, make_copy
+from hmax.memory.corrections import Claims
 from hmax.memory.eye import Eye
 from hmax.memory.imprint import Imprint, imprint
 from hmax.memory.lessons import Lesson, named_error
 from hmax.memory.migration import migrate
 from hmax.memory.recall import Recall
-from hmax.memory.results import Conflict, Taught
+from hmax.memory.results import Taught
 from hmax.memory.room_discovery import regroup
 from hmax.memory.rooms import Rooms
 from hmax.memory.upkeep import compact_if_large, resample_if_outgrown, settle
@@ -40,17 +41,20 @@ class _Draft:
     copy: Copy | None = None
     box: Edges | None = None
     imprint: Imprint | None = None
+    known: tuple[int, ...] = ()
 
 
 class Teaching:
-    """One call of `teach`."""
+    """One call of `teach`. Unless it `corrects`, it takes another memory's examples as they are."""
 
-    def __init__(self, recall: Recall, n_jobs: int | None, device: str | None) -> None:
+    def __init__(
+        self, recall: Recall, n_jobs: int | None, device: str | None, corrects: bool = True
+    ) -> None:
+        self._corrects = corrects
         self._recall = recall
         self._store = recall.store
         self._workers = n_jobs, device
-        self._added = self._repeated = 0
-        self._conflicts: list[Conflict] = []
+        self._claims = Claims()
         self._errors: list[ImageError] = []
 
     def run(self, lessons: Sequence[Lesson], progress: Progress | None) -> Taught:
@@ -64,7 +68,7 @@ class Teaching:
         committed = time.monotonic()
         for done, (draft, vectors) in enumerate(self._look(eye, lessons), 1):
             if isinstance(vectors, _Repeated):
-                self._repeated += 1
+                self._claims.add(draft.known, draft.lesson.name, draft.lesson.label)
             elif isinstance(vectors, ImageError):
                 self._errors.append(named_error(draft.lesson, vectors))
             else:
@@ -76,11 +80,14 @@ class Teaching:
                 batch, committed = [], time.monotonic()
             if progress:
                 progress(done, len(lessons))
-        if self._added or self._repeated:
+        added, repeated, conflicts, moved = self._claims.settle(self._recall, self._workers[0])
+        if self._claims:
             regroup(self._recall, self._workers[0])
             compact_if_large(self._recall)
             settle(self._recall)
-        return Taught(self._added, self._repeated, self._conflicts, self._errors)
+        taught = Taught(added, repeated, conflicts, self._errors)
+        taught.moved = moved
+        return taught
 
     def _look(
         self, eye: Eye, lessons: Sequence[Lesson]
@@ -108,7 +115,8 @@ class Teaching:
         draft.box = region.box
         if lesson.copy is None:
             digest = fingerprint(*region)
-            if lesson.label in self._store.labels_of([digest]):
+            draft.known = self._store.known([digest])
+            if draft.known:
                 raise _Repeated
             draft.copy, kept = make_copy(lesson.image, region, digest, short_edge is None)
         else:
@@ -156,14 +164,12 @@ class Teaching:
     def _add(self, draft: _Draft, vectors: Query) -> None:
         lesson, copy = draft.lesson, draft.copy
         assert copy is not None
-        others = self._store.labels_of(copy.digests)
-        if lesson.label in others:
-            self._repeated += 1
+        if self._corrects and (known := self._store.known(copy.digests)):
+            self._claims.add(known, lesson.name, lesson.label)
             return
-        self._conflicts += [Conflict(lesson.name, lesson.label, other) for other in sorted(others)]
         key = int.from_bytes(min(copy.digests)[-8:], "little", signed=True)
         added = self._store.add(lesson.label, lesson.name, key, copy.digests, copy.data, draft.box)
         self._recall.keep(added, vectors)
         if draft.imprint is not None:
             self._recall.keep_imprint(added, draft.imprint)
-        self._added += 1
+        self._claims.add((added,), lesson.name, lesson.label, new=True)

@@ -34,6 +34,7 @@ def object_routes(memory: Memory, workers: Workers) -> APIRouter:
             objects=memory.n_objects,
             examples=len(memory),
             backgrounds=len(memory.backgrounds()),
+            threshold=memory.threshold,
             max_upload_bytes=MAX_UPLOAD_BYTES,
             image_suffixes=sorted(IMAGE_SUFFIXES),
         )
@@ -55,7 +56,7 @@ def object_routes(memory: Memory, workers: Workers) -> APIRouter:
         if len(taught.errors) == len(upload.images):
             raise taught.errors[0]
         fields = {"label": label or NO_OBJECT, "errors": [str(error) for error in taught.errors]}
-        return schemas.Taught.model_validate({**taught._asdict(), **fields})
+        return schemas.Taught.model_validate({**taught._asdict(), "moved": taught.moved, **fields})
 
     @routes.post("/objects", openapi_extra=described_body("label", "box", *SIDES, several=True))
     async def teach(
@@ -107,6 +108,11 @@ def object_routes(memory: Memory, workers: Workers) -> APIRouter:
         """The memory's copy of an example's image."""
         data = memory.image(example_id)
         return Response(data, media_type=_MEDIA_TYPES[suffix(data)])
+
+    @routes.patch("/examples/{example_id}", status_code=204)
+    def relabel_example(example_id: int, relabelling: schemas.Relabelling) -> None:
+        """Move one example to another object, which may be a new one."""
+        memory.relabel(relabelling.label, example_id)
 
     @routes.delete("/examples/{example_id}", status_code=204)
     def remove_example(example_id: int) -> None:

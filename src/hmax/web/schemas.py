@@ -21,6 +21,7 @@ class Summary(_Record):
     objects: int
     examples: int
     backgrounds: int
+    threshold: float = Field(description="The score below which an answer is unknown.")
     max_upload_bytes: int
     image_suffixes: list[str]
 
@@ -57,11 +58,25 @@ class Renaming(BaseModel):
 
 
 class Conflict(_Record):
-    """The image `name`, taught as `label`, is also an example of `other`."""
+    """The image `name` was given both `label` and `other`, and is left out."""
 
     name: str
     label: str
     other: str
+
+
+class Move(_Record):
+    """The example `name` now has `label`, and had another `before`."""
+
+    name: str
+    label: str
+    before: str
+
+
+class Relabelling(BaseModel):
+    """An example's new label."""
+
+    label: str
 
 
 class Taught(_Record):
@@ -71,6 +86,7 @@ class Taught(_Record):
     added: int
     repeated: int = Field(description="Images that the object had already.")
     conflicts: list[Conflict]
+    moved: list[Move] = Field(description="Images that another object had.")
     errors: list[str] = Field(description="Images that could not be read, each with its cause.")
 
 

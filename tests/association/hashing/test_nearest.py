@@ -7,6 +7,7 @@ from hmax.association.nearest import Nearest
 from hmax.association.readout import Setup
 from hmax.association.schemes import Scheme
 from hmax.association.standard import Standard
+from hmax.memory.threshold import THRESHOLD
 
 LEARNED = Scheme("learned")
 
@@ -51,7 +52,6 @@ def test_growing_forgetting_and_restoring(objects, hashing):
     again = Nearest(readout.setup)
     again.restore(readout.state(), readout.examples)
     np.testing.assert_equal(answers(again, vectors[:9], 3), answers(readout, vectors[:9], 3))
-    assert again.threshold == readout.threshold
 
 
 @pytest.mark.parametrize("hashing", [LEARNED, "lfsh"])
@@ -67,7 +67,7 @@ def test_strangers_are_refused_and_views_are_not(objects, known, views):
     vectors, labels = objects(80, 12, noise=0.15)
     shown = (labels < known) & (np.arange(len(labels)) < 80 * views)
     readout = taught(vectors[shown], labels[shown])
-    accepted = np.array([a.scores[0] >= readout.threshold for a in answers(readout, vectors[480:])])
+    accepted = np.array([a.scores[0] >= THRESHOLD for a in answers(readout, vectors[480:])])
     assert accepted[labels[480:] < known].mean() > 0.8
     assert accepted[labels[480:] >= known].mean() < 0.2
 
@@ -89,5 +89,5 @@ def test_prototypes_cut_from_the_examples_do_not_let_strangers_in(objects, known
     examples, components = vectors[shown], np.arange(vectors.shape[1])
     examples[components % len(examples), components] = 0
     readout = taught(examples, labels[shown])
-    accepted = np.array([a.scores[0] >= readout.threshold for a in answers(readout, vectors[480:])])
+    accepted = np.array([a.scores[0] >= THRESHOLD for a in answers(readout, vectors[480:])])
     assert accepted[labels[480:] >= known].mean() < 0.2

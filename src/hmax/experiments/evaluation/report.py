@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from html import escape
 from itertools import islice
 from pathlib import Path
@@ -18,6 +19,7 @@ from hmax.experiments.evaluation.scores import (
     ClassScore,
     Confusion,
     Evaluation,
+    Outcome,
     Point,
     Rejection,
     Summary,
@@ -25,10 +27,11 @@ from hmax.experiments.evaluation.scores import (
 from hmax.experiments.labelled import LeftOut
 from hmax.images.decode import decode
 from hmax.images.pixels import to_uint8
+from hmax.memory.threshold import THRESHOLD
 
 FILES = (
     *("summary.csv", "classes.csv", "curve.csv", "confusions.csv", "unknown.csv", "left_out.csv"),
-    "report.html",
+    *("thresholds.csv", "report.html"),
 )
 _PAIRS, _PICTURES, _THUMBNAIL, _LISTED = 8, 3, 96, 200
 _HEAD = """<!doctype html><html lang="en"><meta charset="utf-8"><title>hmax evaluation</title>
@@ -59,23 +62,54 @@ def write(output: Path, evaluation: Evaluation) -> None:
     write_csv(output / "curve.csv", Point._fields, evaluation.curve())
     write_csv(output / "confusions.csv", (*Confusion._fields[:-1], "example"), confusions)
     write_csv(output / "unknown.csv", Rejection._fields, evaluation.rejection())
+    write_csv(output / "thresholds.csv", Outcome._fields, evaluation.outcomes())
     write_csv(output / "left_out.csv", LeftOut._fields, evaluation.data.left_out)
     with replacing(output / "report.html") as draft:
         draft.write_text("\n".join([_HEAD, *_page(evaluation)]), encoding="utf-8")
+
+
+def remark(evaluation: Evaluation) -> str:
+    """What a reader should know about how the images were split, if anything."""
+    data, (_, _, near_copies, unbroken), said = evaluation.data, evaluation.plan, []
+    if data.held_out.any():
+        said.append(f"The test set has {counted(int(data.held_out.sum()), 'image')}.")
+        said += [
+            f"Of those whose class is not taught, {row.preset} names {row.strangers_named:.1f}%."
+            for row in evaluation.outcomes([THRESHOLD])
+            if row.strangers_named is not None
+        ]
+    if near_copies:
+        said.append(f"{near_copies:,} images have near copies, which stay on one side of a split.")
+    if unbroken:
+        said.append(
+            f"But in {len(unbroken):,} of the classes, such as '{unbroken[0]}', all images are one "
+            "chain of near copies, which was cut in two; for a true figure, give a --test-set."
+        )
+    return " ".join(said)
 
 
 def _page(evaluation: Evaluation) -> Iterator[str]:
     data, summary = evaluation.data, list(evaluation.summary())
     yield (
         f"<h1>Evaluation</h1><p>{counted(len(data.paths), 'image')} in {len(data.labels):,} "
-        f"classes, {evaluation.train} of each class taught, {counted(summary[0].splits, 'split')}. "
+        f"classes, up to {evaluation.plan.train} of each class taught, "
+        f"{counted(summary[0].splits, 'split')}. {escape(terminal_text(remark(evaluation)))} "
         "Accuracy is that of the best match, as the mean over classes, ± its standard deviation "
         "over splits.</p>"
     )
     yield _table(
-        ("Preset", "Accuracy, %", "Answered as unknown, %"),
-        [(row.preset, _bar(row.accuracy, row.std), f"{row.refused:.1f}") for row in summary],
+        ("Preset", "Accuracy, %", "Answered as unknown, %", "Named wrongly, %"),
+        [
+            (r.preset, _bar(r.accuracy, r.std), f"{r.refused:.1f}", f"{r.wrong:.1f}")
+            for r in summary
+        ],
     )
+    yield (
+        f"<h2>Right, wrong and unknown</h2><p>The upright line is the default threshold, "
+        f"{THRESHOLD}. <code>hmax calibrate</code> sets another.</p>"
+    )
+    for preset in evaluation.results:
+        yield _plot(partial(_draw_outcomes, preset), evaluation, "Answers against the threshold")
     yield "<h2>Learning curve</h2>" + _plot(_draw_curve, evaluation, "Accuracy by taught images")
     yield (
         "<h2>Unknown objects</h2><p>Only half of the classes are taught here, and all are tested. "
@@ -115,12 +149,24 @@ def _pairs(evaluation: Evaluation, confusions: list[Confusion]) -> str:
 
 
 def _classes(evaluation: Evaluation) -> str:
-    scores, count = list(evaluation.classes()), len(evaluation.data.labels)
+    scores, count = list(evaluation.classes()), len(evaluation.measured)
     classes = sorted((scores[i::count] for i in range(count)), key=lambda rows: rows[0].accuracy)
     return _table(
         ("Class", *(f"{preset}, %" for preset in evaluation.results)),
         [(rows[0].label, *(_bar(row.accuracy, row.std) for row in rows)) for rows in classes],
     )
+
+
+def _draw_outcomes(preset: str, axes: Any, evaluation: Evaluation) -> None:
+    _, thresholds, *shares = zip(
+        *(r for r in evaluation.outcomes() if r.preset == preset), strict=True
+    )
+    names = "Named rightly", "Named wrongly", "Unknown", "Strangers named"
+    for name, values in zip(names, shares, strict=True):
+        if values[0] is not None:
+            axes.plot(thresholds, values, marker="", label=name)
+    axes.axvline(THRESHOLD, color="grey", linewidth=0.8)
+    axes.set(title=preset, xlabel="Threshold", ylabel="Tests, %", xlim=(0, 1), ylim=(0, 103))
 
 
 def _draw_curve(axes: Any, evaluation: Evaluation) -> None:
@@ -150,7 +196,8 @@ def _plot(draw: Callable[[Any, Evaluation], None], evaluation: Evaluation, title
     with figure(file, 5.6, 3.3) as drawing:
         axes = drawing.subplots()
         draw(axes, evaluation)
-        axes.legend()
+        if axes.lines:
+            axes.legend()
     return _image(file, "png", title)
 
 

@@ -19,11 +19,13 @@ from hmax.cortex.presets import DEFAULT_PRESET, get_preset
 from hmax.experiments.cache import Cache, fingerprint
 from hmax.experiments.evaluation import report
 from hmax.experiments.evaluation.scores import Evaluation, Split
+from hmax.experiments.evaluation.splits import given_splits, random_splits
 from hmax.experiments.labelled import Labelled, by_class
 from hmax.experiments.workplace import Workplace
 from hmax.images.find import Source
 from hmax.memory.eye import Eye
-from hmax.memory.predict import Question, default_threshold, predict
+from hmax.memory.lessons import Lesson, lesson_of
+from hmax.memory.predict import Question, predict
 from hmax.memory.recall import Recall
 from hmax.memory.results import Match
 from hmax.memory.settings import Request
@@ -36,6 +38,7 @@ def evaluate(
     sources: Sequence[Source],
     output: Path | None = None,
     *,
+    test_set: Sequence[Source] = (),
     presets: Sequence[str] = (DEFAULT_PRESET,),
     parameters: Mapping[str, Any] | None = None,
     dictionary: Path | None = None,
@@ -51,25 +54,33 @@ def evaluate(
     """Measure each preset on the same splits, and write the report to the folder `output`.
 
     Each class teaches `train` images, by default half of a typical class and at most 30, and
-    tests up to `test` of the others. With an `output`, an interrupted run goes on where it was.
+    tests up to `test` of the others. Given a `test_set`, it tests those and by default teaches
+    all. With an `output`, an interrupted run goes on where it was.
     """
     networks = {name: get_preset(name, **(parameters or {})).network for name in presets}
     for name in report.FILES if output else ():
-        check_output(cast(Path, output) / name, [source.path for source in sources])
-    sources = [source for source in sources if not source.background]
-    data = Labelled.read(sources, networks.values(), n_jobs)
-    train = train or int(np.clip(np.median(data.counts) // 2, 1, 30))
-    data = data.at_least(train + 1)
-    ranks = np.stack([data.ranks(seed, split) for split in range(splits)])
-    ranks[ranks >= train + (test or len(data.paths))] = -1
+        check_output(cast(Path, output) / name, [source.path for source in (*sources, *test_set)])
+    backgrounds = [lesson_of(source) for source in sources if source.background]
+    objects, held_out = (
+        [one for one in some if not one.background] for some in (sources, test_set)
+    )
+    data = Labelled.read(objects, networks.values(), n_jobs, held_out)
+    if test_set:
+        plan = given_splits(data, train, splits, seed)
+    else:
+        train = train or int(np.clip(np.median(data.counts) // 2, 1, 30))
+        data = data.at_least(train + 1)
+        plan = random_splits(data, train, splits, seed, n_jobs)
+    ranks = np.where(plan.ranks < plan.train + (test or len(data.paths)), plan.ranks, -1)
     workplace, results = Workplace(Cache.within(output), n_jobs, device, scheduler), {}
     for number, (name, network) in enumerate(networks.items()):
         keywords = {"preset": name, "hashing": "none", "seed": seed, "dictionary": dictionary}
         eye = Eye.new(Request.of(**keywords, **(parameters or {})))
         key = fingerprint("evaluate", keywords, network, data.paths, data.columns, data.boxes)
-        trials = _Trials(eye, network, data, ranks, train, workplace, key)
+        key = fingerprint(key, [one.image for one in backgrounds], Split._fields)
+        trials = _Trials(eye, network, data, backgrounds, ranks, plan.train, workplace, key)
         results[name] = trials.run(stage(progress, number, len(networks)))
-    evaluation = Evaluation(data, train, results)
+    evaluation = Evaluation(data, plan, results)
     if output is not None:
         report.write(output, evaluation)
     return evaluation
@@ -82,6 +93,7 @@ class _Trials:
     eye: Eye
     network: Network
     data: Labelled
+    backgrounds: list[Lesson]
     ranks: np.ndarray
     train: int
     workplace: Workplace
@@ -105,14 +117,15 @@ class _Trials:
         tested, n_jobs = np.flatnonzero(ranks >= self.train), self.workplace.n_jobs
         column_of = {label: column for column, label in enumerate(self.data.labels)}
 
-        def answers(recall: Recall, new: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+        def answers(recall: Recall, new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             """Teach some more images, and ask about all the tested ones."""
             lessons = [
                 self.data.lesson(rows[i])._replace(features=features[i])
                 for i in np.flatnonzero(new)
             ]
-            if errors := Teaching(recall, n_jobs, None).run(lessons, None).errors:
-                raise errors[0]
+            for some in filter(None, (lessons, self.backgrounds)):
+                if errors := Teaching(recall, n_jobs, None).run(some, None).errors:
+                    raise errors[0]
             present = recall.eye()
 
             def ask(i: int) -> Match:
@@ -123,25 +136,27 @@ class _Trials:
 
             best = list(ordered_map(ask, tested.tolist(), n_jobs))
             labels, scores = [column_of[one.label] for one in best], [one.score for one in best]
-            return np.array(labels), np.array(scores), default_threshold(recall)
+            return np.array(labels), np.array(scores)
 
         sizes = *(n for n in _CURVE_SIZES if n < self.train), self.train
+        classes = np.unique(columns[(ranks >= 0) & (ranks < self.train)])
+        taught = np.isin(columns[tested], classes)
         curve, recall = [], Recall.scratch(eye)
         with closing(recall.store):
             for step, (before, size) in enumerate(pairwise((0, *sizes)), 1):
-                labels, scores, threshold = answers(recall, (ranks >= before) & (ranks < size))
-                curve.append((size, float(by_class(columns[tested], labels).mean())))
+                labels, scores = answers(recall, (ranks >= before) & (ranks < size))
+                curve.append(
+                    (size, float(by_class(columns[tested][taught], labels[taught]).mean()))
+                )
                 progress(len(sizes) + 1 + step, 2 * len(sizes) + 2)
-        refused = scores < threshold
         rng = np.random.default_rng([eye.settings.seed, split])
-        known, recall = rng.permutation(len(self.data.labels)) % 2 == 0, Recall.scratch(eye)
+        half_of = classes[rng.permutation(len(classes)) % 2 == 0]
+        known, recall = np.isin(np.arange(len(self.data.labels)), half_of), Recall.scratch(eye)
         with closing(recall.store):
-            half, scores, threshold = answers(
-                recall, (ranks >= 0) & (ranks < self.train) & known[columns]
-            )
+            half = answers(recall, (ranks >= 0) & (ranks < self.train) & known[columns])
         progress(1, 1)
-        arrays = rows[tested], labels, refused, known, half, scores
-        return Split(*(array.tolist() for array in arrays), threshold, curve)  # type: ignore[call-arg]
+        arrays = rows[tested], labels, scores, known, *half
+        return Split(*(array.tolist() for array in arrays), curve)  # type: ignore[call-arg]
 
     def _features(
         self, ranks: np.ndarray, key: str, progress: Progress

@@ -1,34 +1,40 @@
 """From each split's answers to the tables of an evaluation. Every share is in percent."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from hmax.experiments.evaluation.splits import Splits
 from hmax.experiments.labelled import Labelled, by_class, mean_and_spread
+from hmax.memory.calibration import shares_at
+from hmax.memory.threshold import THRESHOLD
+
+_THRESHOLDS = tuple(step / 100 for step in range(100))
 
 
 class Split(NamedTuple):
-    """The `tested` images of one split, each with its best match and whether that was refused.
+    """The `tested` images of one split, each with its best match and its score.
 
-    Then, with only the `known` classes taught, each one's best match and score, and the default
-    threshold. `curve` pairs numbers of taught images with accuracies.
+    Then, with only the `known` classes taught, each one's best match and score.
+    `curve` pairs numbers of taught images with accuracies.
     """
 
     tested: list[int]
     answers: list[int]
-    refused: list[bool]
+    scores: list[float]
     known: list[bool]
     open_answers: list[int]
     open_scores: list[float]
-    threshold: float
     curve: list[tuple[int, float]]
 
 
 class Summary(NamedTuple):
-    """The best match's mean accuracy over classes, and the share of answers given as unknown."""
+    """The best match's mean accuracy over classes, and the shares of the tests that the default
+    threshold leaves unknown and lets be named wrongly."""
 
     preset: str
     accuracy: float
@@ -37,6 +43,18 @@ class Summary(NamedTuple):
     classes: int
     train: int
     splits: int
+    wrong: float
+
+
+class Outcome(NamedTuple):
+    """What one threshold makes of the tests of taught classes, and of any others in a test set."""
+
+    preset: str
+    threshold: float
+    right: float
+    wrong: float
+    unknown: float
+    strangers_named: float | None
 
 
 class ClassScore(NamedTuple):
@@ -83,23 +101,42 @@ class Evaluation:
     """The splits of each preset."""
 
     data: Labelled
-    train: int
+    plan: Splits
     results: dict[str, list[Split]]
+
+    @cached_property
+    def measured(self) -> np.ndarray:
+        """The columns of the classes that are both taught and tested."""
+        tested = np.unique(self.data.columns[self.plan.ranks[0] >= self.plan.train])
+        return tested[self._taught[tested]]
+
+    @cached_property
+    def _taught(self) -> np.ndarray:
+        return np.isin(np.arange(len(self.data.labels)), self.data.columns[~self.data.held_out])
 
     def summary(self) -> Iterator[Summary]:
         """One row for each preset."""
-        for preset, splits in self.results.items():
+        for row in self.outcomes([THRESHOLD]):
+            splits = self.results[row.preset]
             accuracy = mean_and_spread(self._by_class(splits).mean(axis=1))
-            refused = mean_and_spread([100 * np.mean(split.refused) for split in splits])[0]
-            yield Summary(
-                preset, *accuracy, refused, len(self.data.labels), self.train, len(splits)
-            )
+            sizes = int(self._taught.sum()), self.plan.train, len(splits)
+            yield Summary(row.preset, *accuracy, row.unknown, *sizes, row.wrong)
+
+    def outcomes(self, thresholds: Sequence[float] = _THRESHOLDS) -> Iterator[Outcome]:
+        """One row for each preset and threshold, over the tests of all splits."""
+        for preset, splits in self.results.items():
+            tested, answers, scores = (np.concatenate([s[i] for s in splits]) for i in range(3))
+            truth = self.data.columns[tested]
+            for threshold in thresholds:
+                at = shares_at(threshold, scores, answers == truth, self._taught[truth])
+                shares = at.right, at.wrong, at.unknown, at.strangers_named
+                yield Outcome(preset, threshold, *(one and round(one, 2) for one in shares))  # type: ignore[arg-type]
 
     def classes(self) -> Iterator[ClassScore]:
         """One row for each preset and class."""
         for preset, splits in self.results.items():
-            for label, values in zip(self.data.labels, self._by_class(splits).T, strict=True):
-                yield ClassScore(preset, label, *mean_and_spread(values))
+            for column, values in zip(self.measured, self._by_class(splits).T, strict=True):
+                yield ClassScore(preset, self.data.labels[column], *mean_and_spread(values))
 
     def curve(self) -> Iterator[Point]:
         """One row for each preset and number of taught images."""
@@ -115,7 +152,7 @@ class Evaluation:
             mistakes, rows = defaultdict(list), []
             for split in splits:
                 for image, answer in zip(split.tested, split.answers, strict=True):
-                    if answer != columns[image]:
+                    if answer != columns[image] and self._taught[columns[image]]:
                         mistakes[columns[image], answer].append(image)
             for (truth, answer), images in mistakes.items():
                 share = round(100 * len(images) / int(tests[truth]), 2)
@@ -133,11 +170,13 @@ class Evaluation:
             values = []
             for split in splits:
                 known, right, scores = self.open_set(split)
-                named = scores >= split.threshold
-                shares = (named & right)[known].mean(), (~named)[~known].mean()
-                values.append((*np.multiply(shares, 100), roc_auc_score(known, scores)))
-            rightly, refused, area = np.mean(values, axis=0).tolist()
-            yield Rejection(preset, round(rightly, 2), round(refused, 2), round(area, 3))
+                named = scores >= THRESHOLD
+                if known.any() and not known.all():
+                    shares = (named & right)[known].mean(), (~named)[~known].mean()
+                    values.append((*np.multiply(shares, 100), roc_auc_score(known, scores)))
+            if values:
+                rightly, refused, area = np.mean(values, axis=0).tolist()
+                yield Rejection(preset, round(rightly, 2), round(refused, 2), round(area, 3))
 
     def open_set(self, split: Split) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """With half the classes taught, whether each test is of one, is right, and its score."""
@@ -149,5 +188,5 @@ class Evaluation:
         )
 
     def _by_class(self, splits: list[Split]) -> np.ndarray:
-        columns = self.data.columns
-        return np.array([by_class(columns[s.tested], np.array(s.answers)) for s in splits])
+        pairs = ((self.data.columns[split.tested], np.array(split.answers)) for split in splits)
+        return np.array([by_class(a[self._taught[a]], b[self._taught[a]]) for a, b in pairs])

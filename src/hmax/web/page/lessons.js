@@ -27,7 +27,7 @@ export function showProgress(done, total) {
 /** Teach a map from labels to lists of images. */
 export async function teachImages(groups) {
   const total = [...groups.values()].reduce((sum, images) => sum + images.length, 0);
-  const problems = [];
+  const [problems, moved] = [[], []];
   let [done, added, repeated] = [0, 0, 0];
   note($("teach-note"), "Teaching…");
   try {
@@ -36,11 +36,11 @@ export async function teachImages(groups) {
         showProgress(done, total);
         const taught = await api.teach(label, batch).catch((error) => {
           if (error.disconnected) throw error;
-          return { added: 0, repeated: 0, conflicts: [], errors: [error.message] };
+          return { added: 0, repeated: 0, moved: [], errors: [error.message] };
         });
         [done, added, repeated] = [done + batch.length, added + taught.added, repeated + taught.repeated];
         problems.push(...taught.errors);
-        problems.push(...taught.conflicts.map(({ name, other }) => `${name} is also taught as “${other}”.`));
+        moved.push(...taught.moved.map(({ before }) => (before ? `“${before}”` : "the backgrounds")));
       }
     }
   } finally {
@@ -50,7 +50,8 @@ export async function teachImages(groups) {
   const what = groups.size === 1 ? `“${[...groups.keys()][0]}”` : counted(groups.size, "object");
   const lines = [`Taught ${counted(added, "image")} of ${what}.`];
   if (repeated) lines[0] += ` ${repeated} known already.`;
-  if (added + repeated < total) lines[0] += ` ${total - added - repeated} failed.`;
+  if (moved.length) lines[0] += ` ${moved.length} moved from ${[...new Set(moved)].slice(0, MOST_PROBLEMS_SHOWN).join(", ")}.`;
+  if (added + repeated + moved.length < total) lines[0] += ` ${total - added - repeated - moved.length} failed.`;
   lines.push(...problems.slice(0, MOST_PROBLEMS_SHOWN));
   if (problems.length > MOST_PROBLEMS_SHOWN) lines.push(`…and ${problems.length - MOST_PROBLEMS_SHOWN} more.`);
   note($("teach-note"), problems.length ? new Error(lines.join("\n")) : lines[0]);
