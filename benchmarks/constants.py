@@ -107,7 +107,7 @@ def seen_trials(preset, taught, sizes, draws):
     for lessons, asked in trials(taught, *sizes, draws):
         eye = blank
         if eye.model is None:  # its dictionary is cut from the images that it is taught
-            eye, seen = eye.sampled([pixels(path, eye.decode_edge) for path, _ in lessons]), {}
+            eye, seen = eye.sampled([pixels(path, eye.decoding) for path, _ in lessons]), {}
         seen |= eye.look({path for path, _ in lessons + asked} - set(seen), pixels, None, None)
         yield eye.readout, eye.setup, *([(seen[p], y) for p, y in one] for one in (lessons, asked))
 

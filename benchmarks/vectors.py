@@ -26,7 +26,7 @@ def c2(data, cache):
     if not file.exists():
         paths = [path for files in image_files(data) for path in files]
         network = Mutch()
-        images = [decode(path, network.decode_edge) for path in paths[:: len(paths) // 512]]
+        images = [decode(path, network.decoding) for path in paths[:: len(paths) // 512]]
         features = np.stack(list(extract(Model(network, network.learn(images, 0)), paths)))
         file.parent.mkdir(parents=True, exist_ok=True)
         np.save(file, features)

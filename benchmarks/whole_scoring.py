@@ -85,7 +85,7 @@ def trial(data, name, eye, function, n_labels, counts, nothing):
     kept = some(list(rows), n_labels)
     taught = [row for label, count in zip(kept, cycle(counts)) for row in rows[label][:count]]
     if eye.model is None:
-        eye = eye.sampled([decode(row[0], eye.decode_edge) for row in taught])
+        eye = eye.sampled([decode(row[0], eye.decoding) for row in taught])
     own = some([(image, label) for label in kept for image in asked[label]], 100)
     for number, (image, label, *_) in enumerate(some(taught, 3)):  # as a camera's next frame
         own.append((move(decode(image), zoom=1 + number / 50, degrees=2 * number), label))

@@ -1,7 +1,8 @@
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from hmax.base.text import from_spreadsheet, plot_text, spreadsheet_text, terminal_text
+from hmax.base.figures import plot_text
+from hmax.base.text import from_spreadsheet, spreadsheet_text, terminal_text
 
 
 def test_a_terminal_obeys_nothing():

@@ -4,8 +4,11 @@ import os
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
+
+from hmax.images.find import find_images
 
 pytestmark = pytest.mark.usefixtures("desk")
 
@@ -52,3 +55,36 @@ def test_ctrl_c_stops_cleanly(desk):
     process.send_signal(signal.SIGINT)
     assert "Traceback" not in process.communicate(timeout=20)[1]
     assert process.returncode == 130
+
+
+def test_export_under_an_ascii_locale_keeps_the_label(command, desk):
+    command("rename", "things.hmax", "mug", "Zoë")
+    plain = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    process = start("export", "things.hmax", "out", env=plain)
+    assert (process.communicate()[1], process.returncode) == ("Exported 9 images to out.\n", 0)
+    assert "Zoë" in {one.label for one in find_images("out").sources}
+
+
+_HALTED = """
+import sys, time
+from pathlib import Path
+from hmax import Memory
+def halt(done, total):
+    print(flush=True)
+    time.sleep(60)
+Memory("things.hmax").{}
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a POSIX signal")
+@pytest.mark.parametrize("call", ["export('out', progress=halt)", "rebuild(progress=halt)"])
+def test_a_kill_leaves_no_draft(desk, call):
+    before, command = set(desk.rglob("*")), [sys.executable, "-c", _HALTED.format(call)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as process:
+        assert process.stdout.readline() == b"\n"
+        assert "rebuild" in call or set(desk.rglob("*")) > before
+        os.killpg(process.pid, signal.SIGKILL)
+    deadline = time.monotonic() + 20
+    while set(desk.iterdir()) - before and time.monotonic() < deadline:
+        time.sleep(0.02)
+    assert set(desk.rglob("*")) == before

@@ -1,4 +1,7 @@
+import os
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -119,3 +122,18 @@ def test_bad_vectors_are_quoted_and_lose_nothing(bad, text):
 def test_bad_settings_are_quoted(settings, text):
     with pytest.raises(HmaxError, match=text):
         HashingClassifier(**settings).fit([[0], [1]], [0, 1]).predict([[0]])
+
+
+def test_a_pickle_answers_alike_on_a_processor_of_another_vector_width(tmp_path):
+    X, y = load_digits(return_X_y=True)
+    X = np.tile(X, 8)
+    classifier = HashingClassifier().fit(X[::2], y[::2])
+    expected, file = classifier.score(X[1::2], y[1::2]), tmp_path / "pickle"
+    file.write_bytes(pickle.dumps((classifier, X[1::2], y[1::2])))
+    program = (
+        "import pickle, sys; from hmax.base import simd; simd.WIDE = 80 - simd.WIDE\n"
+        "classifier, X, y = pickle.load(open(sys.argv[1], 'rb')); print(classifier.score(X, y))"
+    )
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    score = subprocess.check_output([sys.executable, "-c", program, file], env=environment)
+    assert float(score) == expected > 0.95

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -91,3 +92,15 @@ def test_bad_input_is_named():
 
 def test_the_docstring_runs():
     assert doctest.testmod(transformer) == (0, 2)
+
+
+def test_pandas_output_keeps_the_index_of_a_shuffled_table(tmp_path):
+    pandas = pytest.importorskip("pandas")
+    paths = [str(tmp_path / f"{index}.png") for index in range(4)]
+    for index, path in enumerate(paths):
+        Image.fromarray(object_view(index, 0, size=48)).save(path)
+    table = pandas.DataFrame({"path": paths, "number": range(4)}).iloc[[2, 0, 3, 1]]
+    columns = ColumnTransformer([("image", HMAX(), ["path"])], remainder="passthrough")
+    joined = columns.set_output(transform="pandas").fit_transform(table).sort_index()
+    assert joined.iloc[:, -1].tolist() == [0, 1, 2, 3]
+    np.testing.assert_array_equal(joined.iloc[:, :-1], HMAX().transform(paths))

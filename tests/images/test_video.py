@@ -12,13 +12,16 @@ av = pytest.importorskip("av")
 VIEWS = [object_view(0, view) for view in range(20)]
 
 
-def film(path, images, *, codec="mpeg4", options=None, sound=0, turn=0, aspect=1):
+def film(
+    path, images, *, codec="mpeg4", options=None, sound=0, turn=0, mirrors=(), aspect=1, title=""
+):
     with av.open(path, "w", options=options) as container:
         stream = container.add_stream(codec, rate=25, options={"b": "1M"})
         stream.height, stream.width = images[0].shape[:2]
         stream.codec_context.sample_aspect_ratio = Fraction(aspect)
-        if turn:
-            stream.set_display_rotation(turn)
+        container.metadata["title"] = title
+        if turn or mirrors:
+            stream.set_display_rotation(turn, *mirrors)
         if sound:
             audio = container.add_stream("aac", rate=8000, layout="mono")
             silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000 * sound), "f4"), "fltp", "mono")
@@ -109,3 +112,20 @@ def test_a_limited_number_of_views_still_covers_the_clip(tmp_path):
     kept = [view.index for view in distinct_views(film(tmp_path / "a.mp4", shots), limit=5)]
     assert len(kept) == 5
     assert max(np.diff([0, *kept, 29])) <= 10
+
+
+@pytest.mark.parametrize("turn", [0, 90, 180, 270])
+@pytest.mark.parametrize("mirrors", [(True, False), (False, True)])
+def test_a_display_matrix_may_mirror(tmp_path, turn, mirrors):
+    """PyAV documents the matrix as a turn against the clock, and then the mirrors."""
+    stored = np.ascontiguousarray(VIEWS[0][:96])
+    [frame] = frames(film(tmp_path / "clip.mp4", [stored], turn=turn, mirrors=mirrors))
+    expected = np.rot90(stored, turn // 90)[:: 1 - 2 * mirrors[1], :: 1 - 2 * mirrors[0]]
+    assert np.abs(frame.image - expected.astype(int)).mean() < 5
+
+
+def test_a_title_that_is_not_utf_8_does_no_harm(tmp_path):
+    path = film(tmp_path / "clip.avi", VIEWS[:3], title="cafe noir")
+    assert b"cafe noir" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"cafe noir", b"caf\xe9 noir"))
+    assert len([*frames(path)]) == 3

@@ -69,3 +69,19 @@ def test_a_label_taught_from_blank_frames_is_recognised_and_no_other_names_them(
     assert memory.recognize(frames[-1]).label is None
     memory.teach(frames[:-1], "lens cap")
     assert memory.recognize(frames[-1]).label == "lens cap"
+
+
+@pytest.mark.parametrize("count", [1, 2, 6])
+@pytest.mark.parametrize("kind", ["plus", "fhlib", "function"])
+def test_a_taught_image_is_named_and_frames_of_nothing_are_not(
+    path, lessons, thumbnail, kind, count
+):
+    settings = {"plus": {}, "fhlib": FHLIB, "function": {"features": thumbnail}}[kind]
+    images, names = lessons(range(count), [0])
+    frames = [np.full((96, 128, 3), level, np.uint8) for level in (0, 128, 255)]
+    frames.append(np.random.default_rng(0).integers(256, size=(96, 128, 3), dtype=np.uint8))
+    with Memory(path, **settings) as memory:
+        memory.teach(images, names)
+        assert [one.label for one in memory.recognize(images + frames)] == names + [None] * 4
+        memory.teach(frames[1], "wall")
+        assert memory.recognize(frames[1]).label == "wall"

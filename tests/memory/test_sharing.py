@@ -64,7 +64,7 @@ def test_a_killed_teach_loses_nothing_and_resumes(memory, lessons, view):
 @pytest.mark.skipif(os.name != "posix", reason="limits the size of files")
 def test_a_full_disk_loses_nothing(memory, view):
     with teacher(memory.path, 5, 25, memory.path.stat().st_size + 500_000) as process:
-        assert "what was taught before is safe" in process.stderr.read()
+        assert "what it held before is safe" in process.stderr.read()
     assert 15 <= len(memory) < 75
     assert memory.recognize(view(0, 7)).label == "object 0"
     assert memory.teach(view(30, 0), "after").added == 1

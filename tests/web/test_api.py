@@ -1,5 +1,6 @@
 import asyncio
 import io
+import mimetypes
 import socket
 import threading
 
@@ -221,3 +222,29 @@ def test_backgrounds_are_taught_listed_and_erased(client, photo):
     assert client.post("/api/recognize", content=photo(5, 0)).json()["label"] is None
     assert client.delete(f"/api/examples/{one['id']}").status_code == 204
     assert client.get("/api/backgrounds").json() == []
+
+
+def test_parameters_count_in_a_form_too_and_may_not_disagree(client, photo):
+    def ask(query, **form):
+        return client.post(f"/api/recognize{query}", data=form, files={"file": photo(0, 5)})
+
+    assert ask("").json()["label"] == "mug"
+    answer = ask("", threshold="1", top="1").json()
+    assert (answer["label"], len(answer["matches"])) == (None, 1)
+    assert ask("?top=2", top="1").status_code == ask("?top=2&top=1").status_code == 422
+
+
+def test_corrections_and_the_threshold_in_force(client, memory, photo):
+    taught = client.post("/api/objects?label=pen", content=photo(0, 0)).json()
+    assert taught["moved"] == [{"name": "upload", "label": "pen", "before": "mug"}]
+    assert client.patch("/api/examples/2", json={"label": "cup"}).status_code == 204
+    assert labels(client) == ["cup", "pen"]
+    memory.threshold = 0.9
+    assert client.get("/api/memory").json()["threshold"] == 0.9
+
+
+def test_the_pages_scripts_do_not_take_their_type_from_the_system(client, monkeypatch):
+    mimetypes.init()
+    monkeypatch.setitem(mimetypes.types_map, ".js", "text/plain")
+    assert mimetypes.guess_type("main.js")[0] == "text/plain"
+    assert client.get("/page/main.js").headers["content-type"].startswith("text/javascript")

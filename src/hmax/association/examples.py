@@ -39,6 +39,13 @@ class Examples:
         """Some of the examples; `rows` must ascend."""
         return replace(self, ids=self.ids[rows], labels=self.labels[rows], keys=self.keys[rows])
 
+    def follows(self, before: "Examples", relabelled: bool = False) -> bool:
+        """Whether these came from those `before` by adding and removing, as those of a backup
+        that took a file's place need not. Unless `relabelled`, the labels must agree too."""
+        kept, old = np.isin(before.ids, self.ids), self.ids <= before.ids.max(initial=-1)
+        fields = ("ids", "keys") if relabelled else ("ids", "keys", "labels")
+        return all(np.array_equal(getattr(self, x)[old], getattr(before, x)[kept]) for x in fields)
+
     def changed_from(self, before: "Examples") -> np.ndarray:
         """The labels that have gained or lost an example since `before`."""
         gained, lost = ~np.isin(self.ids, before.ids), ~np.isin(before.ids, self.ids)

@@ -12,8 +12,8 @@ import numpy as np
 REFUSED = 0.93
 #: The weights of `Fit.terms`, for least squares and for the nearest neighbour.
 #: benchmarks/whole_scoring.py fits them.
-LINEAR_TRUST = np.array([0.07, 0.72, -1.23, 0.4, 0.25, -0.7, 1.0, -0.15, 0.12, 0.15, 0.29, 0.58])
-NEAREST_TRUST = np.array([-0.72, -0.99, -2.06, 0.28, 0.17, 0.03, 0.13, 0.79, -0.11, 0.34, 0.0, 0.0])
+LINEAR_TRUST = np.array([-0.27, 0.35, -1.32, 0.27, 0.45, -0.49, 0.75, -0.07, 0.08, 0.2, 0.4, 0.5])
+NEAREST_TRUST = np.array([-0.22, -1.45, -1.29, 0.24, 0.45, 0.15, 0.06, 0.39, -0.24, 0.15, 0.0, 0.0])
 _PRIOR_LABELS = 5
 #: The labels among which a score is shared.
 _RIVALS = 8
@@ -33,7 +33,7 @@ class Calibration(NamedTuple):
 class Fit(NamedTuple):
     """How a whole image fits the best of `n_labels`, and by what `margin` over the others.
 
-    `log_odds` are the best label's, which has `count` examples. `nearness` is the query's
+    `log_odds` are the best label's, which has `n_examples`. `nearness` is the query's
     `closeness` to the nearest example, and `familiarity` is that less the closeness of that example
     to its own nearest neighbour.
     """
@@ -41,7 +41,7 @@ class Fit(NamedTuple):
     log_odds: float
     margin: float
     n_labels: int
-    count: int
+    n_examples: int
     nearness: float = 0.0
     familiarity: float = 0.0
 
@@ -54,7 +54,7 @@ class Fit(NamedTuple):
             [
                 *(1, few, self.n_labels == 1),
                 *(whole, gentle, above * few),
-                *(share, margin, margin * gentle, margin * (self.count == 1)),
+                *(share, margin, margin * gentle, margin * (self.n_examples == 1)),
                 *(self.nearness, self.familiarity * above),
             ]
         )

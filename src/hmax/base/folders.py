@@ -1,11 +1,11 @@
 """Fill a new folder, whole or not at all."""
 
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from hmax.base.drafts import draft_beside
 from hmax.base.errors import HmaxError
 
 
@@ -16,15 +16,17 @@ def new_folder(folder: Path) -> Iterator[Path]:
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise HmaxError(f"{str(folder)!r} is not an empty folder; name a new one.")
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".hmax-", dir=folder.parent) as scratch:
-            draft = Path(scratch, "draft")
-            draft.mkdir()
-            yield draft
+        (draft := draft_beside(folder.resolve())).mkdir(0o700)
+        try:
+            (filled := draft / "files").mkdir()
+            yield filled
             if folder.exists():
-                for entry in list(draft.iterdir()):
+                for entry in list(filled.iterdir()):
                     shutil.move(entry, folder)
             else:
-                draft.rename(folder)
+                filled.rename(folder)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
     except BrokenPipeError:
         raise
     except OSError as error:

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from hmax.base.drafts import draft_beside
 from hmax.base.errors import HmaxError
 
 _SQLITE = b"SQLite format 3\0"
 _MEMORY_ENDINGS = (".hmax", ".hmax-journal")
-_unfinished: set[Path] = set()
 
 
 def check_output(
@@ -35,13 +35,12 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Give a path to write, with the same suffix, that becomes `path` if the block succeeds."""
     check_output(path)
     target = Path(path).resolve()
-    draft = target.with_name(f".hmax-{os.urandom(6).hex()}{target.suffix}")
+    draft = draft_beside(target, target.suffix)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         draft.touch(exist_ok=False)
     except OSError as error:
         raise HmaxError(f"Cannot write '{path}': {error.strerror}.") from error
-    _unfinished.add(draft)
     try:
         yield draft
         with draft.open("rb+") as written:
@@ -50,13 +49,6 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             draft.chmod(target.stat().st_mode)
         draft.replace(target)
     finally:
-        draft.unlink(missing_ok=True)
-        _unfinished.discard(draft)
-
-
-def discard_unfinished() -> None:
-    """Remove the files still being written, for a process that exits without unwinding."""
-    for draft in list(_unfinished):
         draft.unlink(missing_ok=True)
 
 

@@ -18,11 +18,6 @@ def terminal_text(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
-def plot_text(text: str) -> str:
-    """One line that Matplotlib does not take for mathematics."""
-    return terminal_text(text).replace("$", r"\$")
-
-
 def spreadsheet_text(text: str) -> str:
     """A CSV cell that a spreadsheet does not run: a leading apostrophe marks it as text."""
     text = terminal_text(text)

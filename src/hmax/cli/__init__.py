@@ -43,7 +43,7 @@ def build_app(commands: Sequence[str] = COMMANDS) -> "typer.Typer":
     """The Typer application, with only `commands` imported."""
     import typer
 
-    from hmax.cli.options import overview
+    from hmax.cli.options import Command, overview
 
     # Help formatted by Rich would take longer than all the rest of the start.
     app = typer.Typer(
@@ -59,7 +59,9 @@ def build_app(commands: Sequence[str] = COMMANDS) -> "typer.Typer":
         if hasattr(module, "app"):
             app.add_typer(module.app, name=name)
         else:
-            app.command(name)(getattr(module, name, None) or getattr(module, f"{name}_"))
+            app.command(name, cls=Command)(
+                getattr(module, name, None) or getattr(module, f"{name}_")
+            )
     return app
 
 

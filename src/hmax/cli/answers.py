@@ -75,7 +75,9 @@ def _box_rows(record: Record) -> list[Record]:
 
 def _table_rows(record: Record) -> Iterator[tuple[str, str, str, str]]:
     """The answer for the whole image, and below it any boxes and their counts."""
-    place = record["path"] + (f" {record['time']:6.2f} s" if "time" in record else "")
+    place, time = record["path"], record.get("time")
+    if "frame" in record:
+        place += f" page {record['frame'] + 1}" if time is None else f" {time:6.2f} s"
     if "error" in record:
         yield place, "(error)", "", ""
         return

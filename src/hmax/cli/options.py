@@ -1,10 +1,12 @@
 """The arguments and options that commands share."""
 
 import json
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 import hmax
 from hmax.base.errors import HmaxError
@@ -69,6 +71,17 @@ Settings = Annotated[
 # Keywords that the functions which take a preset's parameters have for other purposes.
 _NOT_PARAMETERS = {"self", "name", "path", "create", "features", "output", "progress"}
 _NOT_PARAMETERS |= {"preset", "dictionary", "device", "n_jobs"}
+
+
+class Command(TyperCommand):
+    """A command that refuses an option of one value given twice, and so drops none silently."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given = Counter(self.make_parser(ctx).parse_args([*args])[2])
+        for option, times in given.items():
+            if times > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                ctx.fail(f"{option.opts[0]} takes one value; run the command once for each.")
+        return super().parse_args(ctx, args)
 
 
 def parameters(settings: list[str] | None) -> dict[str, Any]:

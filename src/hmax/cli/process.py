@@ -18,7 +18,7 @@ _INTERRUPTED = 128 + signal.SIGINT
 
 def run_and_exit(command: Callable[[], int]) -> NoReturn:
     """Run `command` and exit with its status, quietly after Ctrl-C or a closed pipe."""
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _interrupt)
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -51,9 +51,9 @@ def _interrupt(number: int, frame: FrameType | None) -> NoReturn:
 
 
 def _abandon() -> NoReturn:
-    from hmax.base.output import discard_unfinished
+    from hmax.base.drafts import discard_drafts
 
-    discard_unfinished()  # a memory needs nothing: SQLite drops an open transaction
+    discard_drafts()  # a memory needs nothing: SQLite drops an open transaction
     if sys.stderr.isatty():
         os.write(sys.stderr.fileno(), b"\x1b[?25h\n")  # a progress bar has hidden the cursor
     os._exit(_INTERRUPTED)

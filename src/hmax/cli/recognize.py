@@ -18,7 +18,7 @@ from hmax.cli.answers import Record, answer_writer
 from hmax.cli.rows import Format, FormatOption
 
 if TYPE_CHECKING:
-    from hmax.images.decode import ImageLike
+    from hmax.images.decode import Decoding, ImageLike
     from hmax.images.find import Source
     from hmax.images.label_folders import LabelFolders
 
@@ -64,12 +64,17 @@ def recognize(
     with hmax.Memory(memory, create=False, n_jobs=jobs, device=device) as opened:
         found = find_images(paths, labelled=False, videos=True, missing_ok=True)
         show.skipped(found)
-        edge, locate = opened.decode_edge, locate or draw is not None
+        decoding, locate = opened.decoding, locate or draw is not None
         choices = {"top": top, "threshold": threshold, "exhaustive": exhaustive, "locate": locate}
         write = answer_writer(format, found.sources, opened, top, locate)
         with nullcontext() if draw is None else new_folder(draw) as folder:
             answer = partial(_answers, opened, choices, LabelFolders(folder) if folder else None)
-            records = _records(answer, found.sources, step, None if locate else edge)
+            records = _records(
+                answer,
+                found.sources,
+                step,
+                decoding._replace(short_edge=None) if locate else decoding,
+            )
             failed = _write_all(records, write, len(found.sources))
     if failed:
         raise typer.Exit(1)
@@ -100,18 +105,20 @@ def _answers(
 
 
 def _records(
-    answer: Answerer, sources: list["Source"], step: int, edge: int | None
+    answer: Answerer, sources: list["Source"], step: int, decoding: "Decoding"
 ) -> Iterator[Record]:
     for is_video, run in groupby(sources, key=lambda source: source.is_video):
         paths = [source.path for source in run]
         if is_video:
             for path in paths:
-                yield from _video_records(answer, path, step, edge)
+                yield from _video_records(answer, path, step, decoding)
         else:
             yield from map(_record, paths, answer((path.stem, path) for path in paths))
 
 
-def _video_records(answer: Answerer, path: Path, step: int, edge: int | None) -> Iterator[Record]:
+def _video_records(
+    answer: Answerer, path: Path, step: int, decoding: "Decoding"
+) -> Iterator[Record]:
     """A record for each frame that can be read, then one for the error if there is one."""
     from hmax.images.video import frames
 
@@ -120,8 +127,8 @@ def _video_records(answer: Answerer, path: Path, step: int, edge: int | None) ->
 
     def images() -> Iterator[tuple[str, "ImageLike"]]:
         try:
-            for frame in frames(path, step=step, short_edge=edge):
-                moments.append({"frame": frame.index, "time": round(frame.time, 3)})
+            for frame in frames(path, step=step, **decoding._asdict()):
+                moments.append({"frame": frame.index, "time": frame.time and round(frame.time, 3)})
                 yield f"{path.stem}-{frame.index:06}", frame.image
         except ImageError as error:
             errors.append(error)

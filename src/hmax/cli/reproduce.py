@@ -11,10 +11,10 @@ from hmax.cli.features import Scheduler
 from hmax.cli.reproduce_hashing import hashing
 
 app = typer.Typer(help="Run the experiments of a paper.", no_args_is_help=True)
-app.command()(hashing)
+app.command(cls=options.Command)(hashing)
 
 
-@app.command()
+@app.command(cls=options.Command)
 def cooccurrence(
     paths: Classes,
     output: Annotated[

@@ -100,7 +100,7 @@ def _teach_video(memory: "hmax.Memory", source: "Source") -> "Taught":
 
     try:
         with show.progress(f"Watching {source.path.name}"):
-            views = distinct_views(source.path, short_edge=_VIDEO_EDGE)
+            views = distinct_views(source.path, short_edge=_VIDEO_EDGE, srgb=memory.decoding.srgb)
     except ImageError as error:
         return Taught(0, 0, [], [error])
     show.message(f"{source.path}: {counted(len(views), 'distinct view')}.")

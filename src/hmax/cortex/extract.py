@@ -12,7 +12,8 @@ from hmax.base.cluster import workers
 from hmax.base.errors import HmaxError, ImageError
 from hmax.cortex.model import Model
 from hmax.cortex.network import Map
-from hmax.images.decode import ImageLike, decode
+from hmax.images.decode import Decoding, ImageLike, decode
+from hmax.images.given import each_owned
 
 #: An image, or the error of one that could not be had, which keeps its place in the results.
 Item: TypeAlias = ImageLike | ImageError
@@ -58,6 +59,7 @@ def _spread(
     device: str | None,
     scheduler: str | None,
 ) -> Iterator[Any]:
+    images = each_owned(images)
     if scheduler is not None:
         if device is not None:
             raise HmaxError("A cluster's workers run on their CPUs; give a device or a scheduler.")
@@ -68,7 +70,7 @@ def _spread(
 
 def _attempt(function: Callable[[Model, np.ndarray], Any], model: Model, item: Any) -> Any:
     try:
-        return function(model, _decode(item, model.network.decode_edge))
+        return function(model, _decode(item, model.network.decoding))
     except ImageError as error:
         return error.with_traceback(None)
 
@@ -102,11 +104,11 @@ def _contents(item: Item) -> Item:
     return file
 
 
-def _decode(item: Item, short_edge: int | None) -> np.ndarray:
+def _decode(item: Item, decoding: Decoding) -> np.ndarray:
     if isinstance(item, ImageError):
         raise item
     try:
-        return decode(item, short_edge)
+        return decode(item, decoding)
     except ImageError as error:
         if isinstance(item, _File):
             raise ImageError(f"{item.path}: {error}") from error

@@ -10,10 +10,12 @@ import numpy as np
 from hmax.base.errors import HmaxError, ImageError, caught
 from hmax.base.parallel import ordered_map
 from hmax.cortex.network import Block, Dictionary, Kernel, Map, Network
+from hmax.images.decode import Decoding
+from hmax.images.given import each_owned
 
 T = TypeVar("T")
-#: Decodes an item, at no less than the given short edge if it is reduced at all.
-Decoder = Callable[[T, int | None], np.ndarray]
+#: Decodes an item in the way that it is told.
+Decoder = Callable[[T, Decoding], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,8 +72,9 @@ class Model:
         """
 
         def decoded(item: T) -> np.ndarray:
-            return decode(item, self.network.decode_edge)
+            return decode(item, self.network.decoding)
 
+        items = each_owned(items)
         if device is not None:
             from hmax.cortex.gpu import stream_on
 

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple, TypeAlias
 import numpy as np
 
 from hmax.cortex.arrays import Array
+from hmax.images.decode import Decoding
 
 #: What a network has learned, as named arrays: its prototypes and whatever goes with them.
 Dictionary: TypeAlias = Mapping[str, np.ndarray]
@@ -62,6 +63,13 @@ class Network(ABC):
 
     #: The names that `layer` takes, from the image upward.
     LAYERS: ClassVar[tuple[str, ...]]
+    #: Whether images are converted to sRGB. The published models take the stored values.
+    SRGB: ClassVar[bool] = False
+
+    @property
+    def decoding(self) -> Decoding:
+        """How images are decoded for this network."""
+        return Decoding(self.decode_edge, self.SRGB)
 
     @property
     @abstractmethod

@@ -20,6 +20,7 @@ from hmax.cortex.model import Model
 from hmax.cortex.network import Dictionary, Map, Network
 from hmax.cortex.presets import DEFAULT_PRESET, get_preset
 from hmax.images.decode import ImageLike, decode
+from hmax.images.given import all_owned, as_array, is_file
 
 _BATCH = 256
 
@@ -92,13 +93,11 @@ class HMAX(TransformerMixin, BaseEstimator):
         """`fit` and then `transform`, computing each image's features once."""
         images = _listed(X)
         vectors = self._fit(images, y)
-        return self.transform(images) if vectors is None else vectors
+        return self._transform(images) if vectors is None else vectors
 
     def transform(self, X: Any) -> np.ndarray:
         """The features (n_images, n_features) as float32."""
-        model, finish = self._fitted()
-        features = self._features(model, _listed(X))
-        return features if finish is None else finish(features)
+        return self._transform(_listed(X))
 
     def layer(self, name: str, image: ImageLike) -> list[Map]:
         """One layer of one image, such as "c1": arrays with their scale and orientations."""
@@ -128,6 +127,12 @@ class HMAX(TransformerMixin, BaseEstimator):
         tags.transformer_tags.preserves_dtype = []
         return tags
 
+    def _transform(self, images: Sequence[ImageLike]) -> np.ndarray:
+        """A plain array. scikit-learn gives a table the index of the public method's argument."""
+        model, finish = self._fitted()
+        features = self._features(model, images)
+        return features if finish is None else finish(features)
+
     def _network(self) -> Network:
         count = {} if self.n_prototypes is None else {"n_prototypes": self.n_prototypes}
         return get_preset(self.preset, **{**(self.parameters or {}), **count}).network
@@ -155,7 +160,7 @@ class HMAX(TransformerMixin, BaseEstimator):
         if given is None:
             given = network.default_dictionary(0 if self.random_state is None else self._seed())
         if given is None:
-            decoded = OnDemand(len(images), lambda i: decode(images[i], network.decode_edge))
+            decoded = OnDemand(len(images), lambda i: decode(images[i], network.decoding))
             given = network.learn(decoded, self._seed())
         return Model(network, given)
 
@@ -196,11 +201,11 @@ def _has_default(network: Network) -> bool:
     return type(network).default_dictionary is not Network.default_dictionary
 
 
-def _listed(images: Any) -> list[ImageLike]:
+def _listed(images: Any) -> Sequence[ImageLike]:
     """A list, an array (N, H, W) or (N, H, W, 3), or a table's one column of paths, as a list."""
-    one = isinstance(images, str | bytes | os.PathLike | Image.Image)
+    one = isinstance(images, str | bytes | os.PathLike | Image.Image) or is_file(images)
     if not one and hasattr(images, "__array__"):
-        images = np.asarray(images)
+        images = as_array(images)
         if images.dtype.kind in "OU":
             images = images[:, 0] if images.shape[1:] == (1,) else images
         else:
@@ -211,4 +216,4 @@ def _listed(images: Any) -> list[ImageLike]:
             f"Expected a list of images, not one {type(images).__name__}{shape}; "
             "put a single image in a list, or a folder through hmax.list_images."
         )
-    return list(images)
+    return all_owned(images)

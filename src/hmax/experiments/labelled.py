@@ -15,7 +15,7 @@ from hmax.base.text import counted
 from hmax.cortex.network import Network
 from hmax.experiments.stimuli.inputs import named
 from hmax.images.boxes import Edges
-from hmax.images.decode import ImageLike, decode
+from hmax.images.decode import Decoding, ImageLike, decode
 from hmax.images.find import Source
 from hmax.memory.copies import EDGE, fingerprint
 from hmax.memory.lessons import Lesson, lesson_of
@@ -64,7 +64,7 @@ class Labelled:
                 )
 
         def look(source: Source) -> bytes:
-            region = lesson_of(source).region(EDGE)
+            region = lesson_of(source).region(Decoding(EDGE))
             for network in networks:
                 network.prepare(region.inside)
             return fingerprint(*region)
@@ -138,11 +138,13 @@ class Labelled:
 
     def image(self, row: int) -> ImageLike:
         """Image `row`, or what lies within its box."""
-        return self.lesson(row).region(EDGE).inside if self.boxes[row] else self.paths[row]
+        return (
+            self.lesson(row).region(Decoding(EDGE)).inside if self.boxes[row] else self.paths[row]
+        )
 
     def decoded(self, rows: np.ndarray, network: Network) -> Sequence[np.ndarray]:
         """Some of the images, decoded when they are asked for."""
-        return OnDemand(len(rows), lambda i: decode(self.image(rows[i]), network.decode_edge))
+        return OnDemand(len(rows), lambda i: decode(self.image(rows[i]), network.decoding))
 
 
 def by_class(truth: np.ndarray, answers: np.ndarray) -> np.ndarray:

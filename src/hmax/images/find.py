@@ -1,5 +1,6 @@
 """Find images and their labels in files, folders and lists."""
 
+import glob
 import logging
 import os
 import re
@@ -12,10 +13,11 @@ from typing import NamedTuple
 from hmax.base.errors import HmaxError
 from hmax.base.text import counted, terminal_text
 from hmax.images.boxes import Edges
-from hmax.images.formats import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from hmax.images.formats import IMAGE_SUFFIXES, RAW_SUFFIXES, VIDEO_SUFFIXES
 from hmax.images.label_folders import LABEL_FILE, SYSTEM_NAMES, label_of
 from hmax.images.labels import clean_label
 from hmax.images.lists import LIST_SUFFIXES, read_list
+from hmax.images.stacks import is_tiff_stack
 
 
 class Source(NamedTuple):
@@ -29,11 +31,12 @@ class Source(NamedTuple):
     box: Edges | None = None
     background: bool = False
     row: str = ""
+    is_stack: bool = False
 
     @property
     def is_video(self) -> bool:
-        """Whether the file is named like a video."""
-        return self.path.suffix.lower() in VIDEO_SUFFIXES
+        """Whether the file is named like a video, or is a stack of TIFF pages."""
+        return self.is_stack or self.path.suffix.lower() in VIDEO_SUFFIXES
 
 
 class Skipped(NamedTuple):
@@ -74,13 +77,15 @@ def find_images(
     A folder is read at every depth in natural order (2 before 10), and each of its subfolders
     gives its name to all that lies below; images beside them are skipped. `label` overrides every
     label; without `labelled` none is read. A list's boxes are read if `boxed`. Folders yield their
-    videos too if `videos`. A file named in `paths` or in a list is a source whatever its suffix,
+    videos too if `videos`, and stacks of TIFF pages then count as videos.
+    A file named in `paths` or in a list is a source whatever its suffix,
     and with `missing_ok` even if it does not exist.
     """
     label = None if label is None else clean_label(label)
     labelled = labelled and label is None
     found = Found()
-    for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
+    given = map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths)
+    for path in (path for one in given for path in _expanded(one)):
         if path.is_dir():
             found.sources += _in_folder(path, labelled, videos, found.skipped)
         elif path.suffix.lower() in LIST_SUFFIXES:
@@ -90,6 +95,8 @@ def find_images(
             found.sources.append(Source(path, None))
         else:
             raise HmaxError(f"There is no file or folder '{path}'; check its spelling.")
+    if videos:
+        found.sources = [one._replace(is_stack=is_tiff_stack(one.path)) for one in found.sources]
     if label is not None:
         found.sources = [source._replace(label=label) for source in found.sources]
     return found
@@ -120,12 +127,22 @@ def natural_order(name: str) -> tuple[list[str | int], str]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
 
 
+def _expanded(path: Path) -> list[Path]:
+    """What a pattern such as *.jpg stands for, since the shells of Windows leave that to us."""
+    if not {"*", "?"} & set(str(path)) or os.path.lexists(path):
+        return [path]
+    matching = glob.glob(str(path).replace("[", "[[]"))  # noqa: PTH207
+    return [*map(Path, sorted(matching, key=natural_order))] or [path]
+
+
 def _in_folder(root: Path, labelled: bool, videos: bool, skipped: list[Skipped]) -> list[Source]:
     walk = _Walk(root, IMAGE_SUFFIXES | VIDEO_SUFFIXES if videos else IMAGE_SUFFIXES, skipped)
     label = cache(lambda subfolder: label_of(root / subfolder) if labelled and subfolder else None)
     sources = [Source(path, label(subfolder)) for subfolder, path in walk.files(root, None)]
     if not sources:
-        raise HmaxError(f"The folder '{root}' holds no images; check that it is the right one.")
+        raw = any(kind == "camera RAW file" and root in path.parents for path, kind in skipped)
+        remedy = "export its camera RAW files as JPEG" if raw else "check that it is the right one"
+        raise HmaxError(f"The folder '{root}' holds no images; {remedy}.")
     strays = [source.path for source in sources if source.label is None]
     if len(strays) == len(sources):
         return sources
@@ -160,7 +177,8 @@ class _Walk:
                 if path.suffix.lower() in self.suffixes and (target.is_file() or not path.exists()):
                     yield subfolder, path
                 else:
-                    self.skipped.append(Skipped(path, "other file"))
+                    raw = path.suffix.lower() in RAW_SUFFIXES
+                    self.skipped.append(Skipped(path, "camera RAW file" if raw else "other file"))
             elif entry.is_symlink() and not self._leads_somewhere_new(path):
                 self.skipped.append(Skipped(path, "looping or repeated link"))
             else:

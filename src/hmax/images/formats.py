@@ -30,6 +30,12 @@ FORMATS = (
     _format("Heif", ".heic .heif .hif", rb"....ftyp(he[iv][cmsx]|m[is]f1)", "pillow_heif"),
     _format("Jpeg2K", ".jp2 .j2k", rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51"),
 )
+TIFF = FORMATS[3]
+#: A camera's RAW file, of the kinds that its first bytes give away. Others are TIFF files.
+RAW = re.compile(rb"II\*\0....CR|IIR[OS]|MMOR|IIU\0|FUJIFILMCCD|....ftypcrx |FOVb|\0MRM", re.DOTALL)
+_RAW_NAMES = "3fr arw cr2 cr3 crw dcr dng erf iiq kdc mos mrw nef nrw orf pef raf rw2 sr2 srw x3f"
+RAW_SUFFIXES = frozenset(f".{name}" for name in _RAW_NAMES.split())
+RAW_REFUSAL = "This is a camera RAW file, which is not read; export it as JPEG or TIFF."
 FORMAT_NAMES = "JPEG, PNG, WebP, TIFF, BMP, GIF, PGM, PPM, AVIF, HEIC or JPEG 2000"
 IMAGE_SUFFIXES = frozenset(suffix for known in FORMATS for suffix in known.suffixes.split())
 VIDEO_SUFFIXES = frozenset(

@@ -63,7 +63,7 @@ def from_array(array: np.ndarray) -> np.ndarray:
 
 
 def from_measurements(values: np.ndarray) -> np.ndarray:
-    """The samples of a 32-bit or float file, whose type has no white, brought within 0 to 1.
+    """The samples of a signed, 32-bit or float file, which has no white, brought within 0 to 1.
 
     Values from 0 to 1 stay as they are, and whole numbers from 0 to 255 are 8-bit levels.
     Any other range is shrunk just enough to fit, so nothing is clipped.
@@ -75,16 +75,30 @@ def from_measurements(values: np.ndarray) -> np.ndarray:
     return from_array((values.astype(np.float64) - low) / (high - low))
 
 
-def on_white(pixels: np.ndarray) -> np.ndarray:
-    """Lay float pixels (H, W, 2) or (H, W, 4) on white, by their last channel."""
+def ground_of(pixels: np.ndarray) -> int:
+    """What to lay float pixels (H, W, 2) or (H, W, 4) on: 1 for white, or 0 for black if they are
+    partly transparent and what shows is mostly white itself."""
+    alpha, white = pixels[..., -1], pixels[..., :-1].min(axis=2) >= 0.9
+    return int(alpha.mean() > 0.9 or (alpha * white).sum() <= 0.75 * alpha.sum())
+
+
+def flatten(pixels: np.ndarray) -> np.ndarray:
+    """Lay float pixels (H, W, 2) or (H, W, 4) on their ground, by their last channel."""
     alpha = pixels[..., -1:]
-    flat = pixels[..., :-1] * alpha + (1 - alpha)
+    flat = pixels[..., :-1] * alpha + (1 - alpha) * ground_of(pixels)
     return flat[..., 0] if flat.shape[2] == 1 else flat
 
 
 def to_uint8(pixels: np.ndarray) -> np.ndarray:
     """A decoded image in 8 bits, to show or to store."""
     return pixels if pixels.dtype == np.uint8 else np.rint(pixels * 255).astype(np.uint8)
+
+
+def exposed(pixels: np.ndarray) -> np.ndarray:
+    """A decoded image, brightened if it is deep and uses under half of its range, as the 12 bits
+    of a camera do in a file of 16."""
+    dark = pixels.dtype != np.uint8 and 0 < (most := pixels.max()) < 0.5
+    return pixels / most if dark else pixels
 
 
 def in_colour(pixels: np.ndarray) -> np.ndarray:

@@ -9,11 +9,12 @@ import numpy as np
 from PIL import Image
 
 from hmax.base.errors import HmaxError, ImageError, require
-from hmax.images.decode import reduction
-from hmax.images.pixels import check_size
+from hmax.images.decode import Decoding, decode_pages, reduction
+from hmax.images.pixels import check_size, exposed, in_colour
+from hmax.images.stacks import is_tiff_stack
 
 # Only containers that hold their own pictures: a playlist would open other files and addresses.
-_CONTAINERS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,asf,flv,ogg"
+_OPTIONS = {"format_whitelist": "mov,matroska,avi,mpeg,mpegts,mpegvideo,asf,flv,ogg"}
 _THUMBNAIL = (24, 24)
 #: The least distance between two views, in units of a view's contrast.
 _DISTINCT = 0.15
@@ -22,20 +23,23 @@ _BLANK = 1.5
 
 
 class Frame(NamedTuple):
-    """A frame's number from 0, its time in seconds, and its upright pixels (H, W, 3), uint8."""
+    """A frame's number from 0, its time in seconds, and its upright pixels.
+
+    The pages and channels of a TIFF file are frames too, and have no time.
+    """
 
     index: int  # type: ignore[assignment]
-    time: float
+    time: float | None
     image: np.ndarray
 
 
 def frame_name(path: str | os.PathLike[str], frame: Frame) -> str:
-    """The frame as a media fragment, such as "clip.mp4#t=1.200"."""
-    return f"{path}#t={frame.time:.3f}"
+    """The frame as a media fragment, such as "clip.mp4#t=1.200" or "stack.tif#page=1"."""
+    return f"{path}#page={frame.index + 1}" if frame.time is None else f"{path}#t={frame.time:.3f}"
 
 
 def frames(
-    path: str | os.PathLike[str], *, step: int = 1, short_edge: int | None = None
+    path: str | os.PathLike[str], *, step: int = 1, short_edge: int | None = None, srgb: bool = True
 ) -> Iterator[Frame]:
     """Yield every `step`th frame, halved as often as leaves a short edge of `short_edge`.
 
@@ -43,6 +47,13 @@ def frames(
     """
     if step < 1:
         raise HmaxError(f"The step between frames must be at least 1, not {step}.")
+    if is_tiff_stack(Path(path)):
+        pages = decode_pages(path, Decoding(short_edge, srgb), step)
+        return (Frame(number * step, None, pixels) for number, pixels in enumerate(pages))
+    return _of_video(path, step, short_edge)
+
+
+def _of_video(path: str | os.PathLike[str], step: int, short_edge: int | None) -> Iterator[Frame]:
     try:
         av = require("av", "video", "Reading a video")
     except HmaxError as error:  # a clip among a phone's photos must not stop the others
@@ -53,14 +64,17 @@ def frames(
             raise EOFError
         with (
             Path(path).open("rb") as file,  # FFmpeg would take some names for addresses
-            av.open(file, container_options={"format_whitelist": _CONTAINERS}) as container,
+            av.open(file, container_options=_OPTIONS, metadata_errors="replace") as container,
         ):
             stream = container.streams.best("video")
             if stream is None:
                 raise ImageError("The file holds no pictures; give a video.")
             for index, (time, frame) in enumerate(_decoded(container, stream)):
+                if index == 0:  # only once, as a frame whose side data were read is slow to go
+                    matrix = _display_matrix(frame)
                 if index % step == 0:
-                    yield Frame(index, time, _pixels(frame, stream, scaler, short_edge))
+                    pixels = _pixels(frame, stream, scaler, short_edge)
+                    yield Frame(index, time, _upright(pixels, *matrix))
         if index < 0:
             raise EOFError
     except (av.FFmpegError, EOFError) as error:
@@ -107,12 +121,28 @@ def _pixels(frame: Any, stream: Any, scaler: Any, short_edge: int | None) -> np.
     reduced = scaler.reformat(
         frame, width // factor, height // factor, "rgb24", interpolation="AREA"
     )
-    upright = np.rot90(reduced.to_ndarray(), round(frame.rotation / 90))
-    return np.array(upright, order="C")
+    return reduced.to_ndarray()
+
+
+def _display_matrix(frame: Any) -> list[int]:
+    """The a, b, c and d that take (x, y) to (ax + cy, bx + dy), which may turn and mirror."""
+    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
+        return [1, 0, 0, 1]
+    return np.frombuffer(bytes(matrix), np.int32)[[0, 1, 3, 4]].tolist()
+
+
+def _upright(pixels: np.ndarray, a: int, b: int, c: int, d: int) -> np.ndarray:
+    if abs(b) > abs(a):
+        pixels, a, d = pixels.swapaxes(0, 1), c, b
+    return np.array(pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1], order="C")
 
 
 def distinct_views(
-    path: str | os.PathLike[str], *, short_edge: int | None = None, limit: int = 24
+    path: str | os.PathLike[str],
+    *,
+    short_edge: int | None = None,
+    srgb: bool = True,
+    limit: int = 24,
 ) -> list[Frame]:
     """At most `limit` frames that differ from each other, in order of time.
 
@@ -122,8 +152,10 @@ def distinct_views(
     kept: list[Frame] = []
     thumbnails: list[np.ndarray] = []
     bar = _DISTINCT
-    for frame in frames(path, short_edge=short_edge):
-        small = Image.fromarray(frame.image).resize(_THUMBNAIL, Image.Resampling.BOX)
+    for frame in frames(path, short_edge=short_edge, srgb=srgb):
+        small = Image.fromarray(in_colour(exposed(frame.image))).resize(
+            _THUMBNAIL, Image.Resampling.BOX
+        )
         thumbnail = np.asarray(small, np.float32)
         if thumbnail.std(axis=(0, 1)).max() < _BLANK:
             continue
@@ -144,5 +176,5 @@ def distinct_views(
 
 
 def _sharpness(image: np.ndarray) -> float:
-    green = image[..., 1].astype(np.float32)
+    green = in_colour(exposed(image))[..., 1].astype(np.float32)
     return sum(float(np.square(np.diff(green, axis=axis)).sum()) for axis in (0, 1))

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Polygon
 
 from hmax.association.activity import Column
-from hmax.base.figures import COLOURS, picture
-from hmax.base.text import counted, plot_text
+from hmax.base.figures import COLOURS, picture, plot_text
+from hmax.base.text import counted
 from hmax.images.pixels import in_colour
 from hmax.memory.matched_parts import MatchedParts
 

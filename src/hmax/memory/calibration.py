@@ -35,7 +35,7 @@ def calibrate(
     """
     if not (isinstance(wrong, Real) and 0 < wrong < 100):
         raise HmaxError(f"The share of wrong names is a per cent between 0 and 100, not {wrong!r}.")
-    store, edge = recall.store, recall.eye().decode_edge
+    store, decoding = recall.store, recall.eye().decoding
     labels = {one.label for one in store.objects()}
     if not labels:
         raise HmaxError(EMPTY)
@@ -43,7 +43,7 @@ def calibrate(
         raise HmaxError("No photo has a label that is taught; `hmax list` shows those that are.")
 
     def ask(photo: Lesson) -> tuple[bytes, Match | None]:
-        region = photo.region(edge)
+        region = photo.region(decoding)
         if store.known([digest := fingerprint(*region)]):
             return digest, None
         image = region.inside if photo.box else photo.image

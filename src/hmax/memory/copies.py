@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
-from PIL.JpegImagePlugin import JpegImageFile
-from PIL.PngImagePlugin import PngImageFile
 
+from hmax.base.errors import ImageError
 from hmax.images.boxes import Edges, Region
-from hmax.images.decode import ImageLike, decode
+from hmax.images.decode import Decoding, ImageLike, decode, full_size
+from hmax.images.metadata import JPEG, PNG, without_metadata
 from hmax.images.pixels import to_uint8
 
 #: A larger image is halved as often as leaves its short edge at least this long.
@@ -21,10 +21,7 @@ EDGE = 256
 _MOST_VERBATIM_BYTES = 2**18
 _MOST_LOSSLESS_PIXELS = 2**17
 _LONGEST_JPEG = 65500
-_JPEG, _PNG = b"\xff\xd8\xff", b"\x89PNG"
-# A file with any other metadata, such as the place of a photo, is not kept as it is.
-_IMPERSONAL = {"jfif", "jfif_version", "jfif_unit", "jfif_density", "progressive", "progression"}
-_IMPERSONAL |= {"dpi", "aspect", "gamma", "srgb", "chromaticity", "interlace"}
+_AS_STORED = Decoding(srgb=False)
 
 
 class Copy(NamedTuple):
@@ -45,7 +42,8 @@ def fingerprint(pixels: np.ndarray, box: Edges | None = None) -> bytes:
 def make_copy(
     source: ImageLike, region: Region, digest: bytes, lossless: bool
 ) -> tuple[Copy, np.ndarray]:
-    """Encode the pixels decoded from `source`, unless it is a small file that holds just them.
+    """Encode the pixels decoded from `source`, unless it is a small file that shows just them
+    once its metadata are gone.
 
     Returns the copy and the pixels that it decodes to.
     """
@@ -53,22 +51,32 @@ def make_copy(
     if data := _verbatim(source, pixels):
         return Copy(data, (digest,)), pixels
     samples = _samples(pixels)
-    deep_grey = samples.dtype == np.uint16 and samples.ndim == 2
-    image = Image.fromarray(samples if deep_grey else to_uint8(pixels))
-    file = io.BytesIO()
-    small = image.width * image.height <= _MOST_LOSSLESS_PIXELS
-    if lossless or deep_grey or small or max(image.size) > _LONGEST_JPEG:
-        image.save(file, "PNG", compress_level=1)
-        kept = np.asarray(image)
+    if samples.dtype == np.uint16 and (samples.ndim == 2 or pixels.max() < 0.5):
+        data = _png(samples)  # in 8 bits, dark colours would all be black
+    elif (
+        lossless
+        or pixels.shape[0] * pixels.shape[1] <= _MOST_LOSSLESS_PIXELS
+        or max(pixels.shape) > _LONGEST_JPEG
+    ):
+        data = _png(samples := to_uint8(pixels))
     else:
-        image.save(file, "JPEG", quality=95, subsampling=0)
-        kept = decode(file.getvalue())
-    return Copy(file.getvalue(), (digest, fingerprint(kept, region.box))), decode(kept)
+        file = io.BytesIO()
+        Image.fromarray(to_uint8(pixels)).save(file, "JPEG", quality=95, subsampling=0)
+        samples = decode(data := file.getvalue())
+    return Copy(data, (digest, fingerprint(samples, region.box))), decode(samples)
+
+
+def impersonal(copy: bytes) -> bytes:
+    """A copy without the metadata that format 1 may have let through, showing the same picture."""
+    if (bare := without_metadata(copy)) == copy:
+        return copy
+    pixels = decode(copy, _AS_STORED)
+    return bare if np.array_equal(decode(bare), pixels) else _png(_samples(pixels))
 
 
 def suffix(data: bytes) -> str:
     """The file name ending of a copy."""
-    return ".jpg" if data.startswith(_JPEG) else ".png"
+    return ".jpg" if data.startswith(JPEG) else ".png"
 
 
 def _samples(pixels: np.ndarray) -> np.ndarray:
@@ -84,10 +92,25 @@ def _verbatim(source: ImageLike, pixels: np.ndarray) -> bytes | None:
         with suppress(OSError):  # the file may have gone since it was decoded
             path = Path(source)
             source = path.read_bytes() if 0 < path.stat().st_size <= _MOST_VERBATIM_BYTES else b""
-    if not isinstance(source, bytes) or not source.startswith((_JPEG, _PNG)):
+    if not isinstance(source, bytes) or not source.startswith((JPEG, PNG)):
         return None
     if len(source) > _MOST_VERBATIM_BYTES or min(pixels.shape[:2]) >= 2 * EDGE:
         return None
-    header = (JpegImageFile if source.startswith(_JPEG) else PngImageFile)(io.BytesIO(source))
-    plain = header.size == pixels.shape[1::-1] and _IMPERSONAL.issuperset(header.info)
-    return source if plain else None
+    if full_size(source, pixels) != pixels.shape[1::-1]:
+        return None
+    if (bare := without_metadata(source)) == source:
+        return source
+    with suppress(ImageError):
+        shown = decode(bare)
+        return bare if shown.dtype == pixels.dtype and np.array_equal(shown, pixels) else None
+    return None
+
+
+def _png(samples: np.ndarray) -> bytes:
+    if samples.dtype == np.uint16 and samples.ndim == 3:  # which Pillow cannot write
+        from imagecodecs import png_encode
+
+        return bytes(png_encode(samples, level=1))
+    file = io.BytesIO()
+    Image.fromarray(samples).save(file, "PNG", compress_level=1)
+    return file.getvalue()

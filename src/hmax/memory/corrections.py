@@ -10,14 +10,16 @@ from hmax.memory.results import Conflict, Example, Move
 from hmax.memory.room_discovery import regroup
 from hmax.memory.rooms import Rooms
 from hmax.memory.shelf import Shelf
-from hmax.memory.upkeep import imprint_again
+from hmax.memory.upkeep import imprint_again, resample_without
 
 
 def erase(recall: Recall, find: Callable[[], list[Example]], n_jobs: int | None) -> int:
     """Erase the examples that `find` gives within the transaction, and return their number."""
     with recall.removing():
         doomed = find()
+        digests = {one for example in doomed for one in recall.store.fingerprints(example.id)}
         regroup(recall, n_jobs, recall.store.delete([example.id for example in doomed]))
+        resample_without(recall, digests, n_jobs)
     return len(doomed)
 
 

@@ -4,16 +4,19 @@ The file uses a rollback journal, so it is whole after every commit, can be copi
 and can be read from a read-only folder. Readers wait while a writer commits.
 """
 
+import logging
 import os
 import sqlite3
 import threading
+import time
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from itertools import chain
 from pathlib import Path
 
 from hmax.base.errors import HmaxError
+from hmax.memory.results import Busy
 
 APPLICATION_ID = 0x484D4158  # "HMAX"
 FORMAT = 2
@@ -52,6 +55,8 @@ _SCHEMAS = (
 )
 _PRAGMAS: tuple[str, ...] = ("trusted_schema = OFF", "secure_delete = ON")
 _WAIT = 0.2  # seconds inside SQLite before Python has a chance to see Ctrl-C
+#: The seconds after which a wait for another process is explained, and is given up.
+_QUIET, PATIENCE = 1.5, 30.0
 
 
 class Damaged(HmaxError):
@@ -73,7 +78,7 @@ class Database:
         self.location = path.absolute()
         self._lock = threading.RLock()
         self._connection: sqlite3.Connection | None = None
-        self._identity: tuple[int, int] | None = None
+        self._identity: tuple[int, ...] | None = None
         self._closed = False
         #: Whether the last transaction found a memory on disk.
         self.exists = False
@@ -104,6 +109,7 @@ class Database:
                 connection = self._begin(writes)
                 yield connection
                 connection.commit()
+                self._identity = self._identify() if writes else self._identity
             except sqlite3.DatabaseError as error:
                 raise self._explained(error) from error
             finally:
@@ -116,7 +122,9 @@ class Database:
         if self._closed:
             raise HmaxError(f"The memory {str(self.path)!r} is closed; open it again.")
         identity = self._identify()
-        if identity not in (None, self._identity):  # another file has taken this one's place
+        # SQLite trusts the pages that it holds while the file's change counter is the same, as it
+        # may be in a backup that was copied over the file. So any change by others reopens it.
+        if identity not in (None, self._identity):
             self._disconnect()
         fresh = self._connection is None
         if self._connection is None:
@@ -129,8 +137,7 @@ class Database:
         pragmas = _PRAGMAS if fresh else ()
         if fresh and writes and not self.location.stat().st_size:
             pragmas += ("auto_vacuum = FULL",)  # the file shrinks when something is forgotten
-        while not _try_to_begin(connection, writes, pragmas):
-            pass
+        self._wait_until(lambda: _try_to_begin(connection, writes, pragmas))
         if fresh and _is_blank(connection):
             if not writes:
                 return self._stand_in()
@@ -140,22 +147,41 @@ class Database:
             self.exists = True
         return connection
 
-    def _identify(self) -> tuple[int, int] | None:
+    def _wait_until(self, begun: Callable[[], bool]) -> None:
+        """Wait for other processes for as long as the file keeps changing, and `PATIENCE` more."""
+        if begun():
+            return
+        name, journal = repr(str(self.path)), Path(f"{self.location}-journal")
+        start, changed, seen, told = time.monotonic(), 0.0, None, False
+        while not begun():
+            now, state = time.monotonic(), (_state_of(self.location), _state_of(journal))
+            changed, seen = (changed if state == seen else now), state
+            if now > changed + PATIENCE:
+                raise Busy(
+                    f"Another program has held the memory {name} for {PATIENCE:g} seconds; "
+                    "close it or let it finish, and run this again."
+                )
+            if now > start + _QUIET and not told:
+                told = True
+                logging.getLogger("hmax").warning(
+                    "Waiting for another program that is reading or changing %s.", name
+                )
+
+    def _identify(self) -> tuple[int, ...] | None:
         try:
-            status = self.location.stat()
-        except FileNotFoundError:
-            return None
+            return _state_of(self.location)
         except OSError as error:
             raise HmaxError(f"Cannot open {str(self.path)!r}: {error.strerror}.") from error
-        return status.st_dev, status.st_ino
 
     def _connect(self, writes: bool) -> sqlite3.Connection:
         if self.location.exists() and not self.location.is_file():
             raise HmaxError(f"{str(self.path)!r} is not a file; name a memory such as things.hmax.")
         if self.location.exists() and self.location.stat().st_size == 1:
             raise self._foreign()  # SQLite would take it for empty, and overwrite it
-        uri = f"{self.location.as_uri()}?mode={'rwc' if writes else 'rw'}"
-        return sqlite3.connect(uri, _WAIT, uri=True, isolation_level=None, check_same_thread=False)
+        uri = f"{without_host(self.location.as_uri())}?mode={'rwc' if writes else 'rw'}"
+        return sqlite3.connect(
+            uri, timeout=_WAIT, uri=True, isolation_level=None, check_same_thread=False
+        )
 
     def _stand_in(self) -> sqlite3.Connection:
         self._disconnect()
@@ -192,7 +218,7 @@ class Database:
                 return self._foreign()
             case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
                 return HmaxError(
-                    f"Cannot use the memory {name} ({error}); what was taught before is safe, "
+                    f"Cannot use the memory {name} ({error}); what it held before is safe, "
                     "so free some disk space and run this again."
                 )
             case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM:
@@ -201,6 +227,20 @@ class Database:
                     "and that you may write there."
                 )
         return Damaged(self.path, str(error))
+
+
+def without_host(uri: str) -> str:
+    """A file's URI as SQLite takes it: the server of a Windows share goes into the path."""
+    return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
+
+
+def _state_of(path: Path) -> tuple[int, ...] | None:
+    """What tells one state of a file from another, or None if there is no such file."""
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _try_to_begin(connection: sqlite3.Connection, writes: bool, pragmas: tuple[str, ...]) -> bool:

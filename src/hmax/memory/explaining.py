@@ -15,7 +15,8 @@ from hmax.base.errors import HmaxError
 from hmax.cortex.model import Model
 from hmax.cortex.networks.plus import Plus
 from hmax.cortex.tracing import trace
-from hmax.images.decode import ImageLike, decode
+from hmax.images.decode import Decoding, ImageLike, decode
+from hmax.images.given import contents
 from hmax.memory.evidence import by_all_parts
 from hmax.memory.eye import Eye
 from hmax.memory.matched_parts import MatchedParts, matched_parts
@@ -86,13 +87,13 @@ class Explanation:
 
 def explain(recall: Recall, image: ImageLike) -> Explanation:
     """Explain the answer that `recognize` gives by default."""
-    store = recall.store
+    store, image = recall.store, contents(image)
     with store.reading():
         eye = recall.eye()
         result, _, vectors, sight, _ = predict(recall, image, Question())
         if not result.matches or (readout := recall.readout()) is None:
             raise HmaxError(EMPTY)
-        pixels = decode(sight.search.pixels if sight else image, eye.decode_edge)
+        pixels = decode(sight.search.pixels if sight else image, eye.decoding)
         vectors, best = vectors or eye.vectors(pixels), result.matches[0]
         model = eye.model if isinstance(eye.model, Model) else None
         network, label = model and model.network, store.owner(best.label)
@@ -140,7 +141,7 @@ def _by_hiding(
     """(H, W): the fall in log odds when each cell of a grid takes the image's mean colour."""
     (height, width), mean = pixels.shape[:2], pixels.mean(axis=(0, 1))
 
-    def hidden(cell: int, short_edge: int | None) -> np.ndarray:
+    def hidden(cell: int, decoding: Decoding) -> np.ndarray:
         (row, column), copy = divmod(cell, _GRID), pixels.copy()
         rows = slice(row * height // _GRID, (row + 1) * height // _GRID)
         copy[rows, column * width // _GRID : (column + 1) * width // _GRID] = mean

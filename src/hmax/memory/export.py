@@ -8,7 +8,7 @@ from hmax.base.progress import Progress
 from hmax.images.boxes import SIDES
 from hmax.images.label_folders import LabelFolders
 from hmax.images.lists import BACKGROUND, label_cell
-from hmax.memory.copies import suffix
+from hmax.memory.copies import impersonal, suffix
 from hmax.memory.store import Store
 
 LIST_NAME = "labels.csv"
@@ -29,7 +29,7 @@ def export(store: Store, folder: Path, progress: Progress | None) -> int:
         rows = csv.DictWriter(file, columns + [BACKGROUND] * bool(store.backgrounds()))
         rows.writeheader()
         for done, example in enumerate(examples, 1):
-            data = store.image(example.id)
+            data = impersonal(store.image(example.id))
             stem = PureWindowsPath(example.name).stem  # either kind of slash
             path = folders.place(example.label or None, stem, suffix(data))
             path.write_bytes(data)

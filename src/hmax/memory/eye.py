@@ -19,7 +19,7 @@ from hmax.cortex.model import Decoder, Model
 from hmax.cortex.network import Dictionary, Network
 from hmax.cortex.parts import dictionary as parts_dictionary
 from hmax.cortex.presets import PRESETS, Preset, get_preset
-from hmax.images.decode import decode
+from hmax.images.decode import Decoding, decode
 from hmax.memory.database import Damaged
 from hmax.memory.function import FunctionModel
 from hmax.memory.settings import Request, Settings, mismatch
@@ -113,11 +113,11 @@ class Eye:
         return "ridge" if self.settings.preset is None else _preset(self.settings).readout
 
     @cached_property
-    def decode_edge(self) -> int | None:
-        """The short edge past which more pixels add nothing, or None if every pixel counts."""
+    def decoding(self) -> Decoding:
+        """How images are decoded for the features."""
         if self.settings.preset is None:
-            return FunctionModel.DECODE_EDGE
-        return self.network.decode_edge
+            return FunctionModel.DECODING
+        return self.network.decoding
 
     @cached_property
     def setup(self) -> Setup:
@@ -152,8 +152,8 @@ class Eye:
         assert self.model is not None
         names = self.cues
 
-        def decode_with_cues(glance: _Glance[T], short_edge: int | None) -> np.ndarray:
-            pixels = decode(glance.item, short_edge)
+        def decode_with_cues(glance: _Glance[T], decoding: Decoding) -> np.ndarray:
+            pixels = decode(glance.item, decoding)
             glance.cues = compute_cues(names, pixels)
             return pixels
 

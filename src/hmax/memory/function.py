@@ -11,6 +11,7 @@ from hmax.base.errors import HmaxError, ImageError, caught
 from hmax.base.parallel import ordered_map
 from hmax.cortex.model import Decoder
 from hmax.cortex.network import Block
+from hmax.images.decode import Decoding
 from hmax.images.pixels import in_colour
 from hmax.memory.settings import FeatureFunction, mismatch
 from hmax.memory.store import Store
@@ -26,7 +27,7 @@ class FunctionModel:
     another function is noticed. `device` is the function's own business.
     """
 
-    DECODE_EDGE = 256
+    DECODING = Decoding(256)
 
     def __init__(self, function: FeatureFunction) -> None:
         self._function = function
@@ -56,7 +57,7 @@ class FunctionModel:
         self, items: Iterable[T], decode: Decoder[T], *, n_jobs: int | None, device: str | None
     ) -> Iterator[np.ndarray | ImageError]:
         """Yield each item's features, scaled to unit length, or the error of an unusable image."""
-        images = ordered_map(caught(lambda item: decode(item, self.DECODE_EDGE)), items, n_jobs)
+        images = ordered_map(caught(lambda item: decode(item, self.DECODING)), items, n_jobs)
         for image in images:
             yield image if isinstance(image, ImageError) else caught(self._features)(image)
 

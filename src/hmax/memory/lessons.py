@@ -12,10 +12,11 @@ from hmax.base.errors import HmaxError, ImageError
 from hmax.base.sequences import OnDemand
 from hmax.base.text import counted, valid_text
 from hmax.images.boxes import Edges, Region, around, clean_box
-from hmax.images.decode import ImageLike, decode, reduction
+from hmax.images.decode import Decoding, ImageLike, decode, reduction
 from hmax.images.find import Source, find_images, is_collection, logged
+from hmax.images.given import all_owned, is_file
 from hmax.images.labels import NO_OBJECT, clean_label
-from hmax.memory.copies import EDGE, Copy
+from hmax.memory.copies import EDGE, Copy, impersonal
 from hmax.memory.results import Example
 from hmax.memory.store import Store
 
@@ -35,17 +36,17 @@ class Lesson(NamedTuple):
     row: str = ""
     features: np.ndarray | None = None
 
-    def region(self, short_edge: int | None) -> Region:
+    def region(self, decoding: Decoding) -> Region:
         """What its copy holds, given the size that the model needs.
 
         Of an image with a box, that is the box and its surroundings, and the box gets that size.
         """
-        edge = short_edge and max(short_edge, EDGE)
+        edge, srgb = decoding.short_edge and max(decoding.short_edge, EDGE), decoding.srgb
         if self.box is None:
-            return Region(decode(self.image, edge))
+            return Region(decode(self.image, Decoding(edge, srgb)))
         if self.copy is not None:
             return Region(decode(self.image), self.box)
-        pixels, box = cut = around(decode(self.image), self.box)
+        pixels, box = cut = around(decode(self.image, Decoding(None, srgb)), self.box)
         factor = reduction(cut.inside.shape[:2], edge)
         left, top, right, bottom = (side // factor for side in box or ())
         return Region(decode(pixels, min(pixels.shape[:2]) // factor), (left, top, right, bottom))
@@ -55,7 +56,11 @@ def is_one_image(images: Any) -> bool:
     """Whether this is an image, or something that cannot be a collection of them."""
     if isinstance(images, str | os.PathLike | bytes | bytearray | memoryview | Image.Image):
         return True
-    return getattr(images, "ndim", None) in (2, 3) or not isinstance(images, Iterable)
+    return (
+        is_file(images)
+        or getattr(images, "ndim", None) in (2, 3)
+        or not isinstance(images, Iterable)
+    )
 
 
 def lessons_of(
@@ -78,10 +83,7 @@ def lessons_of(
         )
     labels = [NO_OBJECT] if background else [*map(clean_label, [labels] if one_label else labels)]
     stack_of_grey = getattr(images, "ndim", None) == 3 and len(images) == len(labels) > 1
-    if is_one_image(images) and not stack_of_grey:
-        images = [images]
-    elif not isinstance(images, Sequence):
-        images = list(images)
+    images = all_owned([images] if is_one_image(images) and not stack_of_grey else images)
     labels = _one_each(labels * len(images) if one_label else labels, "label", len(images))
     given, edges = _one_each(names, "name", len(images)), _boxes(boxes, len(images))
 
@@ -107,7 +109,7 @@ def lesson_of(source: Source, background: bool = False) -> Lesson:
 
 def stored_lesson(store: Store, example: Example) -> Lesson:
     """The lesson that teaches a stored example again, from its copy."""
-    copy = Copy(store.image(example.id), tuple(store.fingerprints(example.id)))
+    copy = Copy(impersonal(store.image(example.id)), tuple(store.fingerprints(example.id)))
     return Lesson(copy.data, example.label, example.name, example.box, copy)
 
 

@@ -26,7 +26,7 @@ from hmax.memory.threshold import check_threshold, threshold_of
 if TYPE_CHECKING:
     from hmax.association.activity import Activity
     from hmax.association.readout import Query
-    from hmax.images.decode import ImageLike
+    from hmax.images.decode import Decoding, ImageLike
     from hmax.memory.explaining import Explanation
     from hmax.memory.lessons import Lesson
     from hmax.memory.recall import Recall
@@ -81,12 +81,12 @@ class Memory:
             return Settings.read(self._store) or self._request.resolve()
 
     @property
-    def decode_edge(self) -> int | None:
-        """The short edge past which more pixels add nothing, or None if every pixel counts."""
+    def decoding(self) -> Decoding:
+        """How the memory wants its images decoded."""
         from hmax.memory.predict import PARTS_EDGE
 
         eye = self._recall.eye()
-        return eye.decode_edge if eye.parts is None else PARTS_EDGE
+        return eye.decoding if eye.parts is None else eye.decoding._replace(short_edge=PARTS_EDGE)
 
     @property
     def n_objects(self) -> int:
@@ -271,7 +271,9 @@ class Memory:
 
     def image(self, example_id: int) -> bytes:
         """The copy of an example's image, as a PNG or JPEG file."""
-        return self._store.image(example_id)
+        from hmax.memory.copies import impersonal
+
+        return impersonal(self._store.image(example_id))
 
     def remove(self, example_id: int, *more: int) -> None:
         """Erase examples or backgrounds by id, and any label that is left with none."""

@@ -5,9 +5,11 @@ killed goes on where it was at the next write.
 """
 
 import logging
+from zlib import crc32
 
 from hmax.cortex.dictionary_file import read_dictionary
 from hmax.cortex.parts.dictionary import SHIPPED
+from hmax.memory.copies import impersonal
 from hmax.memory.database import FORMAT, add_tables
 from hmax.memory.eye import learns_parts
 from hmax.memory.recall import Recall
@@ -24,7 +26,7 @@ _BATCH = 128
 
 
 def migrate(recall: Recall, n_jobs: int | None) -> None:
-    """Add the new tables, and give the examples their parts from the stored copies."""
+    """Add the new tables, clear the copies of metadata, and give the examples their parts."""
     store = recall.store
     with store.writing() as connection:
         if store.format() < FORMAT:
@@ -33,6 +35,11 @@ def migrate(recall: Recall, n_jobs: int | None) -> None:
                 connection.execute("DELETE FROM chunks WHERE shelf = ?", (name,))
                 facts = f"{name} arrays", f"{name} covers"
                 connection.execute("DELETE FROM facts WHERE name IN (?, ?)", facts)
+            for (example,) in store.rows("SELECT example FROM images"):
+                if (bare := impersonal(copy := store.image(example))) != copy:
+                    connection.execute(
+                        "REPLACE INTO images VALUES (?, ?, ?)", (example, crc32(bare), bare)
+                    )
             if (settings := Settings.read(store)) and learns_parts(settings):
                 Shelf(store, "parts").save(read_dictionary(SHIPPED))
                 store.mark("model")

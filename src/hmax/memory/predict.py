@@ -14,6 +14,7 @@ from hmax.base.blas import blas_threads
 from hmax.base.errors import HmaxError, ImageError, caught
 from hmax.base.parallel import ordered_map
 from hmax.images.decode import ImageLike, decode, full_size
+from hmax.images.given import contents, each_owned
 from hmax.images.labels import NO_OBJECT
 from hmax.images.pixels import is_featureless
 from hmax.memory.evidence import (
@@ -75,7 +76,7 @@ def predict(
     In turn come the keypoints, the whole image and all other parts, each only if what came before
     leaves a doubt. The slow steps run outside any transaction, so that threads share the cores.
     """
-    store = recall.store
+    store, image = recall.store, contents(image)
     with store.reading():
         eye, taught, version = recall.eye(), recall.parts(), recall.version()
     vectors = known[1] if known and known[0] is eye else None
@@ -119,7 +120,7 @@ def stream(
 
     Where every image needs its features, or a device computes them, they come in batches first.
     """
-    eye, has_parts = recall.eye(), recall.parts() is not None
+    eye, has_parts, images = recall.eye(), recall.parts() is not None, each_owned(images)
 
     def answer(job: tuple[ImageLike, Query | ImageError | None]) -> Result | Scene | ImageError:
         image, vectors = job
@@ -140,7 +141,7 @@ def vectors_of(recall: Recall, image: ImageLike) -> Query:
     if eye.model is None:
         raise HmaxError(EMPTY)
     if eye.parts is None:
-        return eye.vectors(decode(image, eye.decode_edge))
+        return eye.vectors(decode(image, eye.decoding))
     pixels = decode(image, PARTS_EDGE).copy()
     return {**eye.vectors(pixels), "pixels": pixels}
 
@@ -175,7 +176,7 @@ def _without_parts(
             recall.store.path,
         )
     if vectors is None:
-        pixels = decode(image, eye.decode_edge)
+        pixels = decode(image, eye.decoding)
         vectors = {} if eye.model is None else eye.vectors(pixels)  # no dictionary, no examples
     featureless = _featureless(image)
     with recall.store.reading():

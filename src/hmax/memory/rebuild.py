@@ -1,18 +1,17 @@
 """Compute a memory again from its images, under other settings or a newer model."""
 
-import tempfile
 from contextlib import closing
 from dataclasses import asdict, replace
-from pathlib import Path
 
 from hmax.base.errors import HmaxError
 from hmax.base.progress import Progress
 from hmax.base.sequences import OnDemand
+from hmax.memory.eye import Eye
 from hmax.memory.lessons import stored_lesson
 from hmax.memory.recall import Recall
 from hmax.memory.settings import Request, Settings
 from hmax.memory.shelf import Shelf
-from hmax.memory.store import Store
+from hmax.memory.store import ScratchStore, Store
 from hmax.memory.teaching import Teaching
 
 
@@ -47,19 +46,15 @@ def rebuild(
     workers: tuple[int | None, str | None],
     progress: Progress | None,
 ) -> None:
-    """Teach `store`'s images to a scratch file, then fill `target` from it in one transaction."""
+    """Teach `store`'s images to a scratch memory, then fill `target` from it in one transaction."""
     store.verify()
     with store.reading():
         examples, before = store.examples(), _state(store)
     target_before = _state(target) if target is not store else before
     lessons = OnDemand(len(examples), lambda index: stored_lesson(store, examples[index]))
-    try:
-        scratch = tempfile.TemporaryDirectory(prefix=".hmax-", dir=target.path.parent)
-    except OSError as error:
-        raise HmaxError(f"Cannot write beside {str(target.path)!r}: {error.strerror}.") from error
-    with scratch as folder, closing(Store(Path(folder, "rebuilt.hmax"))) as draft:
+    with closing(ScratchStore(on_disk=True)) as draft:
         recall = Recall(draft, request)
-        recall.create()
+        Eye.new(request).write(draft)
         taught = Teaching(recall, *workers, corrects=False).run(lessons, progress)
         if taught.errors:
             raise HmaxError(f"Nothing was changed, as the new model fails on {taught.errors[0]}")

@@ -95,7 +95,7 @@ class Recall:
                     self._projection = mark, Projection.restore(arrays) if arrays else None
             return self._projection[1]
 
-    def readout(self) -> Readout | None:
+    def readout(self, relabelled: bool = False) -> Readout | None:
         """The read-out of everything committed, or None if that is nothing.
 
         Call this and use what it returns inside one transaction.
@@ -105,7 +105,7 @@ class Recall:
             readout, seen = self._readout, self._marks
             self.drop()  # so that a failure leaves no half update
             readout = readout if marks[:3] == seen[:3] else None
-            self._readout, self._marks = self._caught_up(readout), marks
+            self._readout, self._marks = self._caught_up(readout, relabelled), marks
         return self._readout
 
     def parts(self) -> TaughtParts | None:
@@ -113,10 +113,11 @@ class Recall:
         with self.store.reading():
             marks, (seen, parts) = self._read_marks()._replace(cache=None), self._parts
             if marks != seen:
-                kept = [parts] if parts and marks[:2] == seen[:2] else []
+                examples, same = self.examples(), marks[:2] == seen[:2]
+                kept = [parts] if parts and same and examples.follows(parts.examples, True) else []
                 self._parts, parts, dictionary = (_Marks(), None), None, self.eye().parts
                 if dictionary is not None and not self.store.outdated():
-                    parts = TaughtParts.read(self.store, dictionary, self.examples(), kept)
+                    parts = TaughtParts.read(self.store, dictionary, examples, kept)
                 self._parts = marks, parts
             return parts
 
@@ -180,7 +181,7 @@ class Recall:
                     self.drop()
                     self._write_cache()
                 if able:
-                    self.readout()
+                    self.readout(relabels)
                     self._write_cache()
             except BaseException:  # the examples come back, so what was made without them is wrong
                 self.drop()
@@ -209,11 +210,11 @@ class Recall:
         sql = "SELECT name, value FROM facts WHERE name IN (?, ?, ?, ?)"
         return _Marks(**dict(self.store.rows(sql, *_Marks._fields)))
 
-    def _caught_up(self, readout: Readout | None) -> Readout | None:
+    def _caught_up(self, readout: Readout | None, relabelled: bool) -> Readout | None:
         examples = self.examples()
         if not len(examples):
             return None
-        if readout is None:
+        if readout is None or not examples.follows(readout.examples, relabelled):
             eye, projection, cached = self.eye(), self.projection(), self.cached()
             readout = make_readout(eye.readout, eye.setup, projection)
             if cached:

@@ -20,6 +20,10 @@ class LabelTaken(HmaxError):
     """Another object has that label."""
 
 
+class Busy(HmaxError):
+    """Another program has held the file for too long."""
+
+
 class Conflict(NamedTuple):
     """One lesson gave the image `name` both `label` and `other`, so it was left out."""
 

@@ -14,22 +14,22 @@ from hmax.cortex.parts.alignment import Agreement
 STRENGTH = np.array([0.24, 0.15, 3.7, 2.11])
 TRUST = np.array(
     [
-        -1.92,
-        1.34,
-        1.05,
+        -1.9,
+        1.33,
+        1.04,
         0.25,
         0.3,
         -2.04,
-        1.41,
-        0.63,
-        -5.01,
-        1.49,
-        -1.62,
-        -3.13,
+        1.39,
+        0.61,
+        -5.22,
+        1.47,
+        -1.61,
+        -3.12,
         2.53,
-        -0.37,
-        -1.23,
-        -3.09,
+        -0.36,
+        -1.2,
+        -2.82,
     ]
 )
 PRESENCE = np.array([-10.48, 1.06, 2.42, 1.26, 4.26, 1.18, -0.65, -0.91, 4.44])
@@ -39,8 +39,8 @@ EMPTINESS = (0.0, 3.0, np.inf)
 _CHANCE = 1.5
 #: What the best of n poses gains by chance, over log n.
 _LUCK = 0.4
-#: An image with fewer keypoints is blank or blurred.
-_FEATURELESS = 8
+#: An image with fewer keypoints is blank or blurred. From this cosine up, so is its example.
+_FEATURELESS, _AS_TAUGHT = 8, 0.9
 _UNCOMPARED = Agreement(0, 0, 0, 0, 0.3, 0, 0)
 
 
@@ -102,6 +102,7 @@ def trust_terms(table: Table, strength: np.ndarray) -> np.ndarray:
     whole = 0 if table.whole is None else np.clip(table.whole[best], -8, 8)
     alike, few = table.agreements[best] or _UNCOMPARED, table.n_labels**-0.5
     support, nearness = np.log1p(table.support[best].sum()), closeness(table.nearness)
+    featureless = table.n_keypoints is not None and table.n_keypoints < _FEATURELESS
     return np.array(
         [
             1,
@@ -125,7 +126,7 @@ def trust_terms(table: Table, strength: np.ndarray) -> np.ndarray:
             # Parts repeat what a near whole image says, and what a margin says.
             support * nearness,
             margin * alike.colours,
-            table.n_keypoints is not None and table.n_keypoints < _FEATURELESS,
+            featureless and table.nearness < _AS_TAUGHT,
         ]
     )
 

@@ -299,12 +299,15 @@ class Store(Database):
 
 
 class ScratchStore(Store):
-    """A memory that lives in this process alone: an empty one, or a copy of `source`."""
+    """A memory that lives in this process alone: an empty one, or a copy of `source`.
 
-    def __init__(self, source: Store | None = None) -> None:
+    `on_disk`, it is in a temporary file that has no name, so that not even a kill leaves it behind.
+    """
+
+    def __init__(self, source: Store | None = None, on_disk: bool = False) -> None:
         super().__init__(source.path if source else Path("scratch"))
         self._connection = sqlite3.connect(
-            ":memory:", isolation_level=None, check_same_thread=False
+            "" if on_disk else ":memory:", isolation_level=None, check_same_thread=False
         )
         if source is None:
             add_tables(self._connection, 0)

@@ -13,7 +13,7 @@ from hmax.base.errors import ImageError, caught
 from hmax.base.parallel import ordered_map
 from hmax.base.progress import Progress
 from hmax.images.boxes import Edges
-from hmax.images.decode import decode
+from hmax.images.decode import Decoding, decode
 from hmax.images.labels import NO_OBJECT
 from hmax.memory.copies import Copy, fingerprint, make_copy
 from hmax.memory.corrections import Claims
@@ -96,7 +96,7 @@ class Teaching:
 
         def without_model(draft: _Draft) -> Query:
             """Either the features are known, or no image could be read to sample a dictionary."""
-            pixels, features = prepare(draft, eye.decode_edge), draft.lesson.features
+            pixels, features = prepare(draft, eye.decoding), draft.lesson.features
             if features is None:
                 return {"features": eye.network.prepare(pixels)}
             isolated = draft.imprint is not None and draft.imprint.isolated is not None
@@ -108,25 +108,25 @@ class Teaching:
         seen = ordered_map(lambda draft: (draft, attempt(draft)), drafts, self._workers[0])
         return (pair for pair in seen if eye.model is not None or isinstance(pair[1], ImageError))
 
-    def _prepare(self, eye: Eye, rooms: Rooms, draft: _Draft, short_edge: int | None) -> np.ndarray:
+    def _prepare(self, eye: Eye, rooms: Rooms, draft: _Draft, decoding: Decoding) -> np.ndarray:
         """Give a draft its copy and its imprint, and return the pixels for its features."""
         lesson = draft.lesson
-        region = lesson.region(short_edge)
+        region = lesson.region(decoding)
         draft.box = region.box
         if lesson.copy is None:
             digest = fingerprint(*region)
             draft.known = self._store.known([digest])
             if draft.known:
                 raise _Repeated
-            draft.copy, kept = make_copy(lesson.image, region, digest, short_edge is None)
+            draft.copy, kept = make_copy(lesson.image, region, digest, decoding.short_edge is None)
         else:
             draft.copy, kept = lesson.copy, region.pixels
         if eye.parts is not None:
             copied = region._replace(pixels=kept)
             draft.imprint = imprint(copied, eye.parts, rooms, lesson.label != NO_OBJECT)
             if draft.imprint.isolated is not None:
-                return decode(draft.imprint.isolated, short_edge)
-        return decode(region.inside, short_edge)
+                return decode(draft.imprint.isolated, decoding)
+        return decode(region.inside, decoding)
 
     def _commit(self, eye: Eye, batch: list[tuple[_Draft, Query]]) -> Eye:
         """Add a batch that `eye` saw, and return that eye as the file now knows it."""

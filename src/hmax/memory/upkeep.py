@@ -1,6 +1,7 @@
 """What a memory does by itself as it grows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -13,7 +14,7 @@ from hmax.base.parallel import ordered_map
 from hmax.base.sequences import OnDemand
 from hmax.cortex.parts.dictionary import KINDS
 from hmax.images.boxes import Region
-from hmax.images.decode import decode
+from hmax.images.decode import Decoding, decode
 from hmax.images.labels import NO_OBJECT
 from hmax.memory.copies import fingerprint
 from hmax.memory.eye import Eye
@@ -51,33 +52,66 @@ def resample_if_outgrown(
     pool = _distinct(offered, eye, n_jobs)
     if len(pool) < needed:
         return
-    edge = eye.decode_edge
-    new = eye.sampled(OnDemand(len(pool), lambda i: _object_of(offered[pool[i]], edge)))
+    new = _sampled(eye, offered, pool)
     with store.writing():
-        if recall.eye().mark != eye.mark:  # another writer came first
-            return
-        new.write(store)
-        Shelf(store, "cache").save({})
-        copies = ((one.id, stored_lesson(store, one)) for one in store.examples())
-        seen = new.look(copies, lambda copy, edge: _object_of(copy[1], edge), n_jobs, device)
+        if recall.eye().mark == eye.mark:  # unless another writer came first
+            _adopt(recall, new, pool, n_jobs, device)
+
+
+def resample_without(recall: Recall, erased: Set[bytes], n_jobs: int | None) -> None:
+    """Sample the dictionary again if patches of it may be of the images with `erased` fingerprints.
+
+    Call this inside the transaction that erases them.
+    """
+    store, sources = recall.store, recall.store.fact("sampled images")
+    if not store.fact("sampled from") or (
+        sources and erased.isdisjoint(map(bytes.fromhex, sources))
+    ):
+        return
+    eye, examples = recall.eye(), store.examples()
+    kept = OnDemand(len(examples), lambda i: stored_lesson(store, examples[i]))
+    pool = _distinct(kept, eye, n_jobs)
+    _adopt(recall, _sampled(eye, kept, pool), pool, n_jobs, None)
+
+
+def _sampled(eye: Eye, lessons: Sequence[Lesson], pool: Mapping[bytes, int]) -> Eye:
+    places = list(pool.values())
+    if not places:
+        return replace(eye, model=None, sampled_from=0)
+    return eye.sampled(
+        OnDemand(len(places), lambda i: _object_of(lessons[places[i]], eye.decoding))
+    )
+
+
+def _adopt(
+    recall: Recall, eye: Eye, pool: Iterable[bytes], n_jobs: int | None, device: str | None
+) -> None:
+    """Store a newly sampled dictionary, and the examples' features under it."""
+    store = recall.store
+    eye.write(store)
+    store.set_fact("sampled images", [digest.hex() for digest in pool])
+    Shelf(store, "cache").save({})
+    if copies := store.examples():
+        lessons = ((one.id, stored_lesson(store, one)) for one in copies)
+        seen = eye.look(lessons, lambda job, how: _object_of(job[1], how), n_jobs, device)
         for (example_id, _), vectors in seen:
             if isinstance(vectors, ImageError):
                 raise vectors
             recall.keep(example_id, vectors)
 
 
-def _object_of(lesson: Lesson, short_edge: int | None) -> np.ndarray:
-    return decode(lesson.region(short_edge).inside if lesson.box else lesson.image, short_edge)
+def _object_of(lesson: Lesson, decoding: Decoding) -> np.ndarray:
+    return decode(lesson.region(decoding).inside if lesson.box else lesson.image, decoding)
 
 
-def _distinct(lessons: Sequence[Lesson], eye: Eye, n_jobs: int | None) -> list[int]:
-    """The places of up to `ENOUGH_IMAGES` readable, distinct images, drawn at random."""
+def _distinct(lessons: Sequence[Lesson], eye: Eye, n_jobs: int | None) -> dict[bytes, int]:
+    """The fingerprints and places of up to `ENOUGH_IMAGES` readable images, drawn at random."""
     order = np.random.default_rng(eye.settings.seed).permutation(len(lessons)).tolist()
 
     def digest_of(lesson: Lesson) -> bytes:
-        pixels = lesson.region(eye.decode_edge).inside
-        eye.network.prepare(pixels)
-        return fingerprint(pixels)
+        region = lesson.region(eye.decoding)
+        eye.network.prepare(region.inside)
+        return fingerprint(*region)
 
     digests = ordered_map(caught(digest_of), (lessons[place] for place in order), n_jobs)
     found: dict[bytes, int] = {}
@@ -86,7 +120,7 @@ def _distinct(lessons: Sequence[Lesson], eye: Eye, n_jobs: int | None) -> list[i
             found[digest] = place
         if len(found) == ENOUGH_IMAGES:
             break
-    return [found[digest] for digest in sorted(found)]
+    return dict(sorted(found.items()))
 
 
 def compact_if_large(recall: Recall) -> None:

@@ -3,10 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
-from fastapi.staticfiles import StaticFiles
 from pydantic import ValidationError
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp
@@ -15,7 +14,7 @@ import hmax
 from hmax.base.errors import HmaxError
 from hmax.base.text import valid_text
 from hmax.memory.memory import Memory
-from hmax.memory.results import LabelTaken, NotFound
+from hmax.memory.results import Busy, LabelTaken, NotFound
 from hmax.web.guard import Guard
 from hmax.web.objects import object_routes
 from hmax.web.questions import question_routes
@@ -32,7 +31,9 @@ _REFUSALS = {
     422: "An image, a label or a parameter cannot be used.",
     503: "The server is busy.",
 }
-_STATUSES: dict[type, int] = {NotFound: 404, LabelTaken: 409, ClientDisconnect: 400}
+_STATUSES: dict[type, int] = {NotFound: 404, LabelTaken: 409, ClientDisconnect: 400, Busy: 503}
+# Python would take these from the registry of Windows, where other programs may have set any.
+_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 def create_app(
@@ -59,9 +60,16 @@ def create_app(
 
     @app.get("/", include_in_schema=False)
     def page() -> FileResponse:
-        return FileResponse(_PAGE / "index.html")
+        return FileResponse(_PAGE / "index.html", media_type="text/html")
 
-    app.mount("/page", StaticFiles(directory=_PAGE))
+    files = {file.name: file for file in _PAGE.iterdir() if file.suffix in _MEDIA_TYPES}
+
+    @app.get("/page/{name}", include_in_schema=False)
+    def page_file(name: str) -> FileResponse:
+        if name not in files:
+            raise HTTPException(404)
+        return FileResponse(files[name], media_type=_MEDIA_TYPES[files[name].suffix])
+
     description = app.openapi()  # which FastAPI keeps, and serves at /openapi.json
     description["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     description["security"] = [{"token": []}]

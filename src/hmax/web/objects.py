@@ -69,7 +69,7 @@ def object_routes(memory: Memory, workers: Workers) -> APIRouter:
         Both may be in the query or the form, and a box may also come as its four sides.
         """
         upload = await read_upload(request)
-        fields = {**upload.fields, **{k: v for k, v in request.query_params.items() if v}}
+        fields = upload.fields
         if label is None and "label" not in fields:
             raise HmaxError("The request names no object; add ?label=NAME.")
         sides = [fields.get(side, "") for side in SIDES]

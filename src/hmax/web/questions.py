@@ -22,9 +22,12 @@ def question_routes(memory: Memory, workers: Workers) -> APIRouter:
 
     @routes.post("/recognize", openapi_extra={"parameters": query, **described_body()})
     async def recognize(request: Request) -> Answer:
-        """Name the object in an image, and with `locate` find taught objects within it."""
-        asked = Question.model_validate(dict(request.query_params))
-        image = (await read_upload(request)).image
+        """Name the object in an image, and with `locate` find taught objects within it.
+
+        The parameters may be in the query or the form.
+        """
+        upload = await read_upload(request)
+        asked, image = Question.model_validate(upload.fields), upload.image
 
         def answer() -> Answer:
             return Answer.model_validate(memory.recognize(image, **asked.model_dump()))
@@ -39,9 +42,9 @@ def question_routes(memory: Memory, workers: Workers) -> APIRouter:
     )
     async def explain(request: Request, view: Literal["answer", "layers"] = "answer") -> Response:
         """A picture of why an image gets its answer, or of the layers that it passes through."""
-        image = (await read_upload(request)).image
-        picture = io.BytesIO()
-        await workers.paint(lambda: memory.explain(image).save(picture, view=view))
+        upload, picture = await read_upload(request), io.BytesIO()
+        image, shown = upload.image, upload.fields.get("view", view)
+        await workers.paint(lambda: memory.explain(image).save(picture, view=shown))
         return Response(picture.getvalue(), media_type="image/png")
 
     return routes

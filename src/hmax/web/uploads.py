@@ -14,7 +14,7 @@ _LONGEST_NAME = 255
 
 
 class Upload(NamedTuple):
-    """The images of a request with their names, and the text `fields` of any form."""
+    """The images of a request with their names, and the `fields` of its query and of any form."""
 
     images: list[bytes]
     names: list[str]
@@ -32,7 +32,7 @@ async def read_upload(request: Request) -> Upload:
     """Read the request's body."""
     if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         if body := await request.body():
-            return Upload([body], ["upload"])
+            return Upload([body], ["upload"], _fields(request))
         raise HmaxError("The upload is empty; send an image as the body or in a form.")
     async with request.form() as form:
         files = [value for _, value in form.multi_items() if isinstance(value, UploadFile)]
@@ -42,8 +42,17 @@ async def read_upload(request: Request) -> Upload:
         return Upload(
             [await file.read() for file in files],
             [name[-_LONGEST_NAME:] for name in names],
-            {name: value for name, value in form.items() if isinstance(value, str)},
+            _fields(request, *(one for one in form.multi_items() if isinstance(one[1], str))),
         )
+
+
+def _fields(request: Request, *of_form: tuple[str, Any]) -> dict[str, str]:
+    fields: dict[str, str] = {}
+    for name, value in (*request.query_params.multi_items(), *of_form):
+        if value and fields.get(name) not in (None, "", value):
+            raise HmaxError(f"The request gives {name!r:.60} twice, with different values.")
+        fields[name] = value or fields.get(name, "")
+    return fields
 
 
 def described_body(*fields: str, several: bool = False) -> dict[str, Any]:

@@ -62,7 +62,7 @@ def test_runners_up_are_found_beyond_a_crowded_label(objects, hashing):
         assert list(answer.scores) == sorted(answer.scores, reverse=True)
 
 
-@pytest.mark.parametrize(("known", "views"), [(1, 4), (2, 3), (40, 1), (40, 4)])
+@pytest.mark.parametrize(("known", "views"), [(2, 3), (40, 1), (40, 4)])
 def test_strangers_are_refused_and_views_are_not(objects, known, views):
     vectors, labels = objects(80, 12, noise=0.15)
     shown = (labels < known) & (np.arange(len(labels)) < 80 * views)

@@ -29,6 +29,10 @@ class Projection:
     def __post_init__(self) -> None:
         check_state(self.axes.ndim == 2 and self.axes.shape == self.mean.shape + self.gains.shape)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """The axes as `_laid_out` suit this processor alone, so a pickle goes without them."""
+        return Projection, (self.mean, self.axes, self.gains)
+
     @classmethod
     def of(cls, mean: np.ndarray, axes: np.ndarray) -> "Projection":
         """The projection onto float `axes` (d, r) of any lengths."""
@@ -44,13 +48,13 @@ class Projection:
         """The projections (n, r) of `rows`, and their squared distances from the mean."""
         if rows.shape[1:] != self.mean.shape:
             raise ValueError(f"Axes of length {len(self.mean)} cannot project {rows.shape}.")
-        along = np.empty((-(-len(rows) // 4) * 4, len(self._panels) * WIDE), np.float32)
+        along = np.empty((-(-len(rows) // 4) * 4, len(self._laid_out) * WIDE), np.float32)
         squares = np.empty(len(rows), np.float32)
-        _project(floats(rows), floats(self.mean), self._panels, along, squares)
+        _project(floats(rows), floats(self.mean), self._laid_out, along, squares)
         return along[: len(rows), : len(self.gains)] * self.gains, squares
 
     @cached_property
-    def _panels(self) -> np.ndarray:
+    def _laid_out(self) -> np.ndarray:
         """The axes as (panels, d / 2, WIDE, 2): a lane holds two components of one axis."""
         length, rank = self.axes.shape
         padded = np.pad(self.axes, ((0, length % 2), (0, -rank % WIDE)))

@@ -20,6 +20,7 @@ from hmax.association.hashing.index import (
 )
 from hmax.association.hashing.learning import sample_rows
 from hmax.base.errors import HmaxError
+from hmax.base.jit import kernel
 
 _SAMPLE = 2048
 
@@ -121,3 +122,23 @@ def _keys(digits: np.ndarray) -> np.ndarray:
     share one."""
     factors = np.random.default_rng(0).integers(2**63, size=digits.shape[-1]) | 1
     return np.einsum("...k,k->...", digits, factors)
+
+
+@kernel
+def as_tables_add_up(
+    members: np.ndarray, firsts: np.ndarray, lasts: np.ndarray, distances: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The nearest candidate and the number of candidates (queries, L) in the first l tables."""
+    nearest, counts = np.empty(firsts.shape, np.int64), np.empty(firsts.shape, np.int64)
+    last_met_by = np.zeros(distances.shape[1], np.int64)
+    for query in range(len(firsts)):
+        best, lowest, count = -1, np.float32(np.inf), 0
+        for table in range(firsts.shape[1]):
+            for place in range(firsts[query, table], lasts[query, table]):
+                row = members[place]
+                count += last_met_by[row] != query + 1
+                last_met_by[row] = query + 1
+                if distances[query, row] < lowest:
+                    best, lowest = row, distances[query, row]
+            nearest[query, table], counts[query, table] = best, count
+    return nearest, counts

@@ -37,6 +37,7 @@ class Plus(Network):
     """Signed edges and whitened patches, pooled as prototypes and as pairs; and colour."""
 
     LAYERS: ClassVar[tuple[str, ...]] = ("image", "s1", "c1", "s2", "c2", "cooccurrence", "colour")
+    SRGB = True
 
     #: The edge of the square that the image's frame is resampled to, and the levels made from it.
     canvas: int = 160

@@ -13,7 +13,7 @@ from hmax.base.jit import kernel
 from hmax.cortex.kernels.resample import grey, resize
 from hmax.cortex.parts.kernels import scale_space as tuned
 from hmax.cortex.parts.scale_space import LEVELS, SIGMA, SMALLEST, ScaleSpace
-from hmax.images.pixels import to_uint8
+from hmax.images.pixels import exposed, to_uint8
 
 #: The usual side of level 0, and the most that an image is enlarged to reach it.
 SIDE, MOST_ZOOM = 360, 3
@@ -26,7 +26,7 @@ class Scales:
     """A decoded image, resampled to the area `side`². Each scale space is made when first used."""
 
     def __init__(self, pixels: np.ndarray, side: float, octaves: int = 8) -> None:
-        self.pixels, self.side, self._octaves = pixels, side, octaves
+        self.pixels, self.side, self._octaves = exposed(pixels), side, octaves
         self._zoom = side / (pixels.shape[0] * pixels.shape[1]) ** 0.5
         self.shape = round(pixels.shape[0] * self._zoom), round(pixels.shape[1] * self._zoom)
         #: The width and the height in units.
@@ -45,7 +45,9 @@ class Scales:
         height, width = pixels.shape[:2]
         side = max(side, SMALLEST * (max(height, width) / min(height, width)) ** 0.5)
         size = cls(pixels, side).shape[::-1]
-        small = Image.fromarray(to_uint8(pixels)).resize(size, Image.Resampling.BILINEAR, None, 1.5)
+        small = Image.fromarray(to_uint8(exposed(pixels))).resize(
+            size, Image.Resampling.BILINEAR, None, 1.5
+        )
         return cls(np.array(small), (size[0] * size[1]) ** 0.5)
 
     @cached_property

@@ -67,6 +67,6 @@ def given_splits(data: Labelled, train: int | None, count: int, seed: int) -> Sp
         raise HmaxError(
             "The test set has no new, readable image of a class that is taught; check its labels."
         )
-    train = min(train or counts.max(), int(counts.max()))
+    train = int(min(train or counts.max(), counts.max()))
     ranks = np.stack([data.ranks(seed, i) for i in range(count if train < counts.max() else 1)])
     return Splits(np.where(data.held_out, train + ranks, np.where(ranks < train, ranks, -1)), train)

@@ -7,10 +7,9 @@ import numpy as np
 
 from hmax.association.hashing.distances import all_distances, least, squared_norms
 from hmax.association.hashing.index import VECTOR, Arrays, Candidates
-from hmax.association.hashing.tables import Tables
+from hmax.association.hashing.tables import Tables, as_tables_add_up
 from hmax.association.schemes import SCHEMES, Scheme, get_scheme
 from hmax.association.standard import Standard
-from hmax.base.jit import kernel
 
 #: The paper's values of L, the values of K and S, and the lengths of `auto`'s short list.
 TABLES = (1, 2, 5, 8, 10, 12, 14, 16, 18, 20, 25, 30, 50)
@@ -77,7 +76,7 @@ class Contest:
         everyone = np.full(len(distances), len(self.vectors))
         yield Outcome(Setting("exhaustive"), distances.argmin(axis=1), everyone)
         for scheme, index in self.tables.items():
-            nearest, counts = _as_tables_add_up(*index.buckets(queries[index.cue]), distances)
+            nearest, counts = as_tables_add_up(*index.buckets(queries[index.cue]), distances)
             for tables in TABLES if self.sweep and scheme.tables > 1 else [scheme.tables]:
                 setting = Setting(scheme.name, scheme.bits, tables)
                 yield Outcome(setting, nearest[:, tables - 1], counts[:, tables - 1])
@@ -97,23 +96,3 @@ def _best_of(setting: Setting, found: Candidates, distances: np.ndarray) -> Outc
         found = Candidates.from_matrix(found.rows[places])
     theirs = distances[np.arange(len(distances)).repeat(found.counts), found.rows]
     return Outcome(setting, found.rows[least(theirs, found, 1)[:, 0]], found.counts)
-
-
-@kernel
-def _as_tables_add_up(
-    members: np.ndarray, firsts: np.ndarray, lasts: np.ndarray, distances: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The nearest candidate and the number of candidates (queries, L) in the first l tables."""
-    nearest, counts = np.empty(firsts.shape, np.int64), np.empty(firsts.shape, np.int64)
-    last_met_by = np.zeros(distances.shape[1], np.int64)
-    for query in range(len(firsts)):
-        best, lowest, count = -1, np.float32(np.inf), 0
-        for table in range(firsts.shape[1]):
-            for place in range(firsts[query, table], lasts[query, table]):
-                row = members[place]
-                count += last_met_by[row] != query + 1
-                last_met_by[row] = query + 1
-                if distances[query, row] < lowest:
-                    best, lowest = row, distances[query, row]
-            nearest[query, table], counts[query, table] = best, count
-    return nearest, counts

@@ -97,7 +97,7 @@ class Repeat:
         }
 
     def _describe(self, trial: Trial) -> Arrays:
-        image = trial.image(self.model.network.decode_edge)
+        image = trial.image(self.model.network.decoding)
         by_object = self.model.kernel(image).reshape(VIEWS, -1).T  # the features run by size
         return {VECTOR: by_object.ravel(), **compute_cues(CUES, image)}
 
@@ -107,7 +107,7 @@ def _one_prototype_a_view(paths: list[Path], seed: int, n_jobs: int | None) -> M
     network = Mutch(n_prototypes=VIEWS)
 
     def cut(start: int) -> Arrays:
-        images = [decode(path, network.decode_edge) for path in paths[start : start + VIEWS]]
+        images = [decode(path, network.decoding) for path in paths[start : start + VIEWS]]
         return network.learn(images, seed * len(paths) + start)
 
     cuts = list(ordered_map(cut, range(0, len(paths), VIEWS), n_jobs))

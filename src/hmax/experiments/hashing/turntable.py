@@ -10,7 +10,7 @@ import numpy as np
 
 from hmax.base.errors import HmaxError
 from hmax.images.alter import relight
-from hmax.images.decode import decode
+from hmax.images.decode import Decoding, decode
 from hmax.images.find import find_images
 from hmax.images.pixels import to_uint8
 
@@ -39,9 +39,9 @@ class Trial(NamedTuple):
         """The name of its test, which says so if it is simulated."""
         return self.test if self.light is None else f"simulated {self.test}"
 
-    def image(self, short_edge: int | None = None) -> np.ndarray:
+    def image(self, decoding: Decoding | None = None) -> np.ndarray:
         """The decoded image, in its light."""
-        image = decode(self.path, short_edge)
+        image = decode(self.path, decoding)
         if self.light is None:
             return image
         return relight(to_uint8(image), np.random.default_rng(self.light), **SIMULATIONS[self.test])

@@ -56,7 +56,7 @@ class Job:
         model = self.ready[0]
         where = {"n_jobs": self.n_jobs, "device": self.device, "scheduler": self.scheduler}
         table.fill(
-            stimuli(self.sources, self.step, model.network.decode_edge),
+            stimuli(self.sources, self.step, model.network.decoding),
             partial(extract_layer, model, layer, **where),  # type: ignore[arg-type]
             lambda done: self.progress(done, max(done, len(self.sources))),
         )

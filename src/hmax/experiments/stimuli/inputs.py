@@ -19,7 +19,7 @@ from hmax.cortex.model import Model
 from hmax.cortex.network import Dictionary, Network
 from hmax.cortex.presets import Preset
 from hmax.cortex.prototypes import MOST_IMAGES
-from hmax.images.decode import decode
+from hmax.images.decode import Decoding, decode
 from hmax.images.find import Source
 from hmax.images.video import distinct_views, frame_name, frames
 
@@ -34,15 +34,16 @@ class Stimulus(NamedTuple):
     time: float = np.nan
 
 
-def stimuli(sources: Iterable[Source], step: int, short_edge: int | None) -> Iterator[Stimulus]:
+def stimuli(sources: Iterable[Source], step: int, decoding: Decoding) -> Iterator[Stimulus]:
     """Each image, and every `step`th frame of each video. A video that fails ends in its error."""
     for source in sources:
         if not source.is_video:
             yield Stimulus(str(source.path), source.path)
             continue
         try:
-            for frame in frames(source.path, step=step, short_edge=short_edge):
-                yield Stimulus(frame_name(source.path, frame), frame.image, frame.time)
+            for frame in frames(source.path, step=step, **decoding._asdict()):
+                time = np.nan if frame.time is None else frame.time
+                yield Stimulus(frame_name(source.path, frame), frame.image, time)
         except ImageError as error:
             yield Stimulus(str(source.path), error)
 
@@ -59,10 +60,10 @@ def learn(
 
     def usable(source: Source) -> list[Any]:
         if source.is_video:
-            views = distinct_views(source.path, short_edge=network.decode_edge)
+            views = distinct_views(source.path, **network.decoding._asdict())
             network.prepare(views[0].image)
             return [view.image for view in views]
-        network.prepare(decode(source.path, network.decode_edge))
+        network.prepare(decode(source.path, network.decoding))
         return [source.path]
 
     sample = np.sort(np.random.default_rng(seed).permutation(len(sources))[:MOST_IMAGES])
@@ -75,7 +76,7 @@ def learn(
             images += found
     if errors and not images:
         raise errors[0]
-    decoded = OnDemand(len(images), lambda index: decode(images[index], network.decode_edge))
+    decoded = OnDemand(len(images), lambda index: decode(images[index], network.decoding))
     return network.learn(decoded, seed), errors
 
 
