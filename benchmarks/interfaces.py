@@ -32,6 +32,8 @@ COMMANDS = (
     "teach new.hmax query.jpg --background",
     "list things.hmax --examples",
     "remove new.hmax 1",
+    "relabel new.hmax obj1 2",
+    "calibrate new.hmax later",
     "sort things.hmax photos -o sorted",
     "explain things.hmax query.jpg -o why.png",
     "list things.hmax",
@@ -45,6 +47,7 @@ COMMANDS = (
 )
 EXPERIMENTS = (
     "evaluate photos --train 5 --splits 2 -o evaluated",
+    "evaluate photos --test-set later",
     "reproduce hashing photos --splits 1 -o hashing",
     "reproduce cooccurrence photos --train 5 --splits 1 -o cooccurrence",
 )
@@ -58,6 +61,9 @@ def make_input(objects, query_size):
         for view, angle in enumerate(ANGLES):
             path = Path(f"photos/obj{index}/obj{index}__{angle}.jpg")
             path.write_bytes(photo(index, view, (320, 240)))
+        Path(f"later/obj{index}").mkdir(parents=True)
+        for view in range(20, 23):
+            Path(f"later/obj{index}/{view}.jpg").write_bytes(photo(index, view, (320, 240)))
     Path("query.jpg").write_bytes(photo(0, 99, query_size))
     measure(HMAX, "teach", "things.hmax", "photos")
 
@@ -106,6 +112,8 @@ def memory_calls():
             "examples(label)": (lambda: memory.examples("obj1"), 9),
             "image(id)": (lambda: memory.image(1), 9),
             "remove(id)": (lambda: memory.remove(1), 1),
+            "relabel(label, id)": (lambda: memory.relabel("obj1", 2), 1),
+            "calibrate(later)": (lambda: memory.calibrate("later"), 1),
             "rename(old, new)": (lambda: memory.rename("obj1", "mug"), 1),
             "forget(label)": (lambda: memory.forget("mug"), 1),
             "export(folder)": (lambda: memory.export("python-exported"), 1),
@@ -152,6 +160,7 @@ def routes():
         (1, "POST", "/api/backgrounds", query),
         (9, "GET", "/api/backgrounds"),
         (1, "DELETE", "/api/examples/1"),
+        (1, "PATCH", "/api/examples/2", json.dumps({"label": "obj1"}), "application/json"),
         (1, "PATCH", "/api/objects?label=obj1", renaming, "application/json"),
         (1, "DELETE", "/api/objects?label=mug"),
     )
