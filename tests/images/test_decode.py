@@ -217,6 +217,17 @@ def test_pillows_own_limit_neither_applies_nor_changes(monkeypatch, format):
     assert Image.MAX_IMAGE_PIXELS == 100
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("limit", [100, 2000, None])
+def test_a_jpeg_past_pillows_limit_is_read_without_a_warning(monkeypatch, limit):
+    exif = Image.Exif()
+    exif[270] = "a long description " * 500
+    data = encoded(picture(), "JPEG", exif=exif, progressive=True)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", limit)
+    assert decode(data).shape == (48, 64, 3)
+    assert limit == Image.MAX_IMAGE_PIXELS
+
+
 def test_pngsuite(shared):
     folder = shared / "data/formats/pngsuite"
     for path in folder.glob("*.png"):

@@ -212,7 +212,7 @@ def _format_of(file: IO[bytes]) -> Format:
 
 @cache
 def _reader(module: str, name: str) -> Any:
-    if module.startswith("PIL."):
+    if module != "pillow_heif":
         return getattr(import_module(module), name)
     return getattr(require(module, "heic", "Reading HEIC"), name)
 

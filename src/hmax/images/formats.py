@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 
 class Format(NamedTuple):
-    """A format's suffixes, how its files start, and the Pillow class that reads it."""
+    """A format's suffixes, how its files start, and what opens one as a Pillow image."""
 
     suffixes: str
     signature: re.Pattern[bytes]
@@ -19,7 +19,9 @@ def _format(name: str, suffixes: str, signature: bytes, module: str | None = Non
 
 
 FORMATS = (
-    _format("Jpeg", ".jpg .jpeg .jpe .jfif .mpo", rb"\xff\xd8\xff"),
+    _format("Jpeg", ".jpg .jpeg .jpe .jfif .mpo", rb"\xff\xd8\xff")._replace(
+        module="hmax.images.large_jpeg", reader="open_jpeg"
+    ),
     _format("Png", ".png", rb"\x89PNG"),
     _format("WebP", ".webp", rb"RIFF....WEBP"),
     _format("Tiff", ".tif .tiff", rb"II[*+]\0|MM\0[*+]"),
