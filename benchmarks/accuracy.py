@@ -9,6 +9,7 @@ import argparse
 
 import numpy as np
 from figures import report
+from photo_sets import PHOTOS
 from readout import class_mean, taught_memory
 from splits import SETS, split
 
@@ -69,7 +70,7 @@ def main(options):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
-    parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
+    parser.add_argument("--sets", nargs="+", choices=(*PHOTOS, *SETS), default=(*PHOTOS, *SETS))
     parser.add_argument("--peers", nargs="*", choices=["resnet18", "dinov2"], default=[])
     parser.add_argument("--cache", help="a folder that keeps the networks' vectors")
     parser.add_argument("--device", default="cpu", help="where the networks run")

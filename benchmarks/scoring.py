@@ -24,6 +24,7 @@ from scenes import backgrounds, coil, scene
 from scipy.optimize import minimize
 from splits import split
 
+from hmax.association.unknown import PRIOR_SHIFT
 from hmax.base.parallel import ordered_map
 from hmax.images.alter import move, relight
 from hmax.images.decode import decode
@@ -47,6 +48,8 @@ DRAWS = {1: 6, 2: 5, 5: 4, 15: 2}
 #: The most examples of each label in those memories, in the sets of kinds of object.
 COUNTS = (None,), (5,), (None, 3), (1,)
 WEIGHTS = {"own": 1, "same set": 0.6, "other set": 0.35, "nothing": 1}
+#: The factor on the strangers of a set of single objects, which parts are apt to take for a twin.
+LOOK_ALIKES = 2
 
 
 def memory_of(rows, eye=EYE, function=None):
@@ -204,14 +207,25 @@ def fit_answers(found):
     strengths = [scoring.strengths(table) for table in tables]
     right = np.array([one.argmax() for one in strengths]) == places
     terms = np.array(list(map(scoring.trust_terms, tables, strengths)), float)
+    weights *= [LOOK_ALIKES if x[1] == "same set" and x[0][0] not in CLASSES else 1 for x in found]
     scoring.TRUST = softmax_fit(terms, np.arange(len(terms)), right, weights, 1)
     print("STRENGTH", scoring.STRENGTH.tolist(), "\nTRUST", scoring.TRUST.tolist())
     show(found, right, terms @ scoring.TRUST)
+    show_shifts(found, right, terms @ scoring.TRUST)
+
+
+def show_shifts(found, right, log_odds):
+    """The loss under each `PRIOR_SHIFT`, where one question in four is a stranger."""
+    sizes, shares = Counter(one[:2] for one in found), {"own": 6, "same set": 1, "other set": 1}
+    weights = [shares.get(one[1], 0) / max(sizes[one[:2]], 30) for one in found]
+    for shift in 0, 0.3, 0.5, 0.7, 1:
+        losses = np.logaddexp(0, np.where(right, -1, 1) * (log_odds + shift))
+        print(f"shift {shift}: loss {np.average(losses, weights=weights):.4f}")
 
 
 def show(found, right, log_odds):
     """Best match right / named rightly / named wrongly; of strangers, only the last."""
-    named = log_odds > np.log(THRESHOLD / (1 - THRESHOLD))
+    named = log_odds + PRIOR_SHIFT > np.log(THRESHOLD / (1 - THRESHOLD))
     for group in dict.fromkeys(one[0] for one in found):
         shares = []
         for kind in WEIGHTS:

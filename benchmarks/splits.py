@@ -3,12 +3,15 @@
 from pathlib import Path
 
 import numpy as np
+from photo_sets import PHOTOS, listed
 
 SETS = ("coil100", "omniglot", "plankton", "caltech101")
 
 
 def split(data, name, seed=0):
     """Return (taught, tested), each a list of (path, label)."""
+    if name in PHOTOS:
+        return [[row[:2] for row in listed(data, name, f)] for f in ("teach.csv", "test.csv")]
     folder = Path(data) / name
     taught, tested = [], []
     if name == "coil100":

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from figures import report
 from frames import frames_of_nothing
-from photo_sets import PHOTOS, listed
+from photo_sets import PHOTOS, scenes_of
 from readout import class_mean, taught_memory
 from splits import SETS, split
 
@@ -28,9 +28,7 @@ EVERY = (*PHOTOS, *SETS)
 @cache
 def rows(name):
     """The (path, label) to teach, and those to ask about."""
-    if name not in PHOTOS:
-        return split(OPTIONS.data, name)
-    return [[row[:2] for row in listed(OPTIONS.data, name, f)] for f in ("teach.csv", "test.csv")]
+    return split(OPTIONS.data, name)
 
 
 def some(items, count, seed=0):
@@ -63,7 +61,8 @@ def shares(scores, right):
 
 @cache
 def nothing():
-    photos = [decode(path) for path, _ in rows("ukbench")[1][1:40:6]]
+    """The blurred frames are of a set that is never taught here."""
+    photos = [decode(path) for path in list(scenes_of(OPTIONS.data, "fridge")[1])[1::5]]
     return [(frame, None) for frame in frames_of_nothing(photos, np.random.default_rng(1))]
 
 

@@ -119,6 +119,18 @@ def test_most_strangers_are_refused_at_any_size(n_labels):
     assert (answers(readout, draw(n_labels + np.arange(200)))[1][:, 0] < THRESHOLD).mean() >= 0.95
 
 
+def test_a_few_twin_labels_do_not_set_the_boundary_for_all():
+    """Left out, a twin passes for the other. Each order of the labels would sample other twins."""
+    vectors, labels, draw = clusters([24] * 100)
+    vectors[labels < 2] = draw(labels[labels < 2] + 2)
+    readout, boundaries = fitted(vectors, labels), []
+    for seed in range(8):
+        vars(readout.examples)["shuffled_columns"] = np.random.default_rng(seed).permutation(100)
+        readout._calibrate()
+        boundaries.append(readout.calibration.boundary)
+    assert max(boundaries) < 1.2 * min(boundaries)
+
+
 def test_a_hard_task_gets_few_wrong_names():
     vectors, labels, draw = clusters([10] * 30, noise=4)
     readout = fitted(vectors, labels)

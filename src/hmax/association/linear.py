@@ -21,8 +21,11 @@ from hmax.association.unknown import LINEAR_TRUST, Calibration, Fit, closeness, 
 
 #: From this many examples up, the scheme `auto` scores only a short list of labels.
 SHORTLIST_FROM = 5000
-_CALIBRATED_EXAMPLES, _CALIBRATED_LABELS = 512, 24
-_MOST_LEFT_OUT, _TRIED_A_LABEL = 2048, 24
+#: The calibration leaves out so many labels, if they hold at most so many examples, by whichever
+#: row allows most. With only 24 of Caltech-101's, the boundary varies twofold with the draw.
+_CALIBRATED = (24, np.inf), (128, 4096), (512, 512)
+#: The most examples of a label that are left out, and about how many are scored in all.
+_MOST_LEFT_OUT, _TRIED = 2048, 576
 _MOST_SEARCHED = 0.049
 _FEWEST_TO_SHORTEN = 60  # with fewer labels, the three best alone hold more than that share
 _MOST_AVERAGED = 256
@@ -151,15 +154,16 @@ class Linear(Readout):
         """Score some labels' examples as if their label had not been taught."""
         examples, every = self.examples, np.arange(len(self.weights))
         columns = examples.shuffled_columns
-        enough = np.cumsum(examples.counts[columns]) <= _CALIBRATED_EXAMPLES
-        columns = columns[: max(_CALIBRATED_LABELS, np.count_nonzero(enough))]
+        totals = np.cumsum(examples.counts[columns])
+        columns = columns[: max(np.count_nonzero(totals[:n] <= most) for n, most in _CALIBRATED)]
+        each = min(max(-(-_TRIED // len(columns)), 4), 24)
         groups = [examples.some_members(column, _MOST_LEFT_OUT) for column in columns]
         together = []
         for column, (block, residuals) in zip(columns, self._influences(groups), strict=True):
-            tried = np.eye(len(block), min(len(block), _TRIED_A_LABEL), dtype=np.float32)
+            tried = np.eye(len(block), min(len(block), each), dtype=np.float32)
             together.append(-np.linalg.solve(block, tried).T.astype(np.float32) @ residuals)
             together[-1][:, column] = -np.inf
-        rows = np.concatenate([group[:_TRIED_A_LABEL] for group in groups])
+        rows = np.concatenate([group[:each] for group in groups])
         lengths = self._lengths(rows)
         self._usual_length = float(np.sqrt(np.mean(lengths**2))) or 1.0
         _, impostors = self._judge.rank(np.vstack(together), every, lengths / self._usual_length, 1)

@@ -14,6 +14,9 @@ REFUSED = 0.93
 #: benchmarks/whole_scoring.py fits them.
 LINEAR_TRUST = np.array([-0.27, 0.35, -1.32, 0.27, 0.45, -0.49, 0.75, -0.07, 0.08, 0.2, 0.4, 0.5])
 NEAREST_TRUST = np.array([-0.22, -1.45, -1.29, 0.24, 0.45, 0.15, 0.06, 0.39, -0.24, 0.15, 0.0, 0.0])
+#: Added to every model's log odds. Over half of the questions that fit them are strangers, and
+#: scores are for one in four. It is on the cautious side of what benchmarks/scoring.py validates.
+PRIOR_SHIFT = float(np.log(4 / 3))
 _PRIOR_LABELS = 5
 #: The labels among which a score is shared.
 _RIVALS = 8
@@ -82,7 +85,7 @@ def margin_terms(margin: float) -> tuple[float, float]:
 
 def shared_scores(log_odds: float, strengths: np.ndarray) -> np.ndarray:
     """The strongest label has these log odds. The others stand to it as their strengths do."""
-    best = 0.5 + 0.5 * np.tanh(log_odds / 2)
+    best = 0.5 + 0.5 * np.tanh((log_odds + PRIOR_SHIFT) / 2)
     shares = np.exp(strengths - strengths.max())
     others = np.sort(shares)[-_RIVALS:-1].sum()
     scores = shares * min(best, (1 - best) / max(others, 1e-30))

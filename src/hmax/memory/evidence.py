@@ -15,11 +15,13 @@ from hmax.memory.taught_parts import TaughtParts
 
 #: The labels whose best pose is compared with the image, and the share of the best support needed.
 COMPARED, RIVAL = 3, 0.3
-#: Keypoints decide alone with this support, this many times any other label's, and this agreement
-#: in detail and in colours.
-DECISIVE, LEAD, AGREEMENT = 20.0, 5.0, 0.3
-#: The score from which the whole image needs no more parts.
-SURE = 0.93
+#: Keypoints may decide alone with this support, this many times any other label's, and this
+#: agreement in detail and in colours. No stranger in the tuning half of the real photos has all.
+DECISIVE, LEAD, AGREEMENT = 6.0, 5.0, 0.3
+#: A leader with this support needs no closer look.
+AMPLE = 20.0
+#: The score from which no more evidence is gathered.
+SURE = 0.95
 #: The labels that the whole image puts forward, beside as many as are asked for.
 _RUNNERS_UP = 8
 
@@ -72,7 +74,7 @@ def by_keypoints(sight: Sight) -> Sight:
         return sight
     matches = joined([search.keypoints])
     candidates, decisive = _best_of_each_label(search, matches), False
-    if _leads(candidates):
+    if _leads(candidates, DECISIVE):
         label, best = next(iter(candidates.items()))
         candidates[label] = best = search.compared(best)
         alike = best.agreement
@@ -85,7 +87,7 @@ def by_all_parts(sight: Sight) -> Sight:
     if not (search := sight.search).scales.usable:
         return sight
     candidates = _best_of_each_label(search, matches := joined(search.runs))
-    if candidates and not _leads(candidates):
+    if candidates and not _leads(candidates, AMPLE):
         best = next(iter(candidates.values()))
         if scoring.stands_out(best.support) and (closer := search.closer(best)):
             candidates = _best_of_each_label(search, matches := joined([*search.runs, *closer]))
@@ -135,9 +137,9 @@ def weigh(sight: Sight, whole: tuple[Linear, Ranking] | None, top: int) -> Evide
     return Evidence(scores, examples.ids[rows], searched, examples.classes[columns], table)
 
 
-def _leads(candidates: Mapping[int, Candidate]) -> bool:
+def _leads(candidates: Mapping[int, Candidate], least: float) -> bool:
     first, second, *_ = [*(one.support.sum() for one in candidates.values()), 0, 0]
-    return first >= max(DECISIVE, LEAD * second)
+    return first >= max(least, LEAD * second)
 
 
 def _best_of_each_label(search: PartSearch, matches: Matches) -> dict[int, Candidate]:

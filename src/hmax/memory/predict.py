@@ -87,6 +87,11 @@ def predict(
         sight, whole, thorough = without_room(taught, pixels), None, question.exhaustive
         if not thorough:
             sight = by_keypoints(sight)
+        if sight.decisive:
+            with store.reading():
+                if recall.version() != version:
+                    return predict(recall, image, question, known)
+                sight = sight._replace(decisive=weigh(sight, None, 1).scores[0] >= SURE)
         if not sight.decisive:
             if vectors is None or sight.isolated:
                 vectors = eye.vectors(sight.search.pixels)

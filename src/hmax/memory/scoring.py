@@ -11,25 +11,11 @@ from hmax.association.unknown import closeness, margin_of, margin_terms, shared_
 from hmax.cortex.parts.alignment import Agreement
 
 #: The weights of `strength_terms`, `trust_terms` and `presence_terms`.
-STRENGTH = np.array([0.24, 0.15, 3.7, 2.11])
-TRUST = np.array(
+STRENGTH = np.array([0.24, 0.15, 3.71, 2.11])
+TRUST = np.concatenate(
     [
-        -1.9,
-        1.33,
-        1.04,
-        0.25,
-        0.3,
-        -2.04,
-        1.39,
-        0.61,
-        -5.22,
-        1.47,
-        -1.61,
-        -3.12,
-        2.53,
-        -0.36,
-        -1.2,
-        -2.82,
+        [-2.22, 1.28, 0.96, 0.26, 0.32, -2.19, 1.32, 0.8, -4.77],
+        [1.52, -1.31, -0.22, -3.23, 2.74, -0.41, -1.11, -2.91],
     ]
 )
 PRESENCE = np.array([-10.48, 1.06, 2.42, 1.26, 4.26, 1.18, -0.65, -0.91, 4.44])
@@ -120,6 +106,7 @@ def trust_terms(table: Table, strength: np.ndarray) -> np.ndarray:
             # The parts, as far as the aligned images bear them out.
             support * alike.colours,
             alike.detail * np.log(alike.tint + 0.05),
+            np.log(table.counts[best]) * np.log(alike.tint + 0.05),
             # Another exposure suggests another object, unless keypoints agree.
             alike.exposure * few,
             alike.exposure * np.log1p(table.support[best, 0]),

@@ -7,7 +7,7 @@ from hmax.memory.database import Damaged
 from hmax.memory.store import Store
 
 #: The default thresholds on the score of an answer, and on that of a box.
-THRESHOLD, BOX_THRESHOLD = 0.75, 0.5
+THRESHOLD, BOX_THRESHOLD = 0.8, 0.5
 
 
 def check_threshold(threshold: object) -> None:
