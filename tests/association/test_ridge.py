@@ -119,6 +119,17 @@ def test_most_strangers_are_refused_at_any_size(n_labels):
     assert (answers(readout, draw(n_labels + np.arange(200)))[1][:, 0] < THRESHOLD).mean() >= 0.95
 
 
+@pytest.mark.parametrize("many", [30, 200])
+def test_more_examples_of_a_label_do_not_raise_the_bar_for_it(many):
+    def log_odds(count):
+        vectors, labels, draw = clusters([count, 3], noise=1.5, size=2000)
+        readout = fitted(vectors, labels, Setup({"a": 2000}, {}))
+        queries = draw(np.zeros(20, int))
+        return np.mean([readout.rank({"features": one}, 1, True).log_odds[0] for one in queries])
+
+    assert log_odds(many) > log_odds(10)
+
+
 def test_a_few_twin_labels_do_not_set_the_boundary_for_all():
     """Left out, a twin passes for the other. Each order of the labels would sample other twins."""
     vectors, labels, draw = clusters([24] * 100)

@@ -275,3 +275,12 @@ def test_a_users_scheme_is_passed_again_to_answer_but_not_to_forget(path, lesson
             memory.recognize(view(1, 0))
     with Memory(path, hashing=scheme) as memory:
         assert len(memory.activity(view(1, 0)).columns) == 6
+
+
+@pytest.mark.parametrize("level", [0, 128, 255])
+def test_a_blank_frame_is_not_taken_for_a_faint_example(memory, level):
+    faint = np.full((4, 64, 64), level, np.uint8)
+    for number, frame in enumerate(faint):
+        frame[20 + number : 24 + number, 10:50] = abs(level - 3)
+    memory.teach(list(faint), "faint")
+    assert memory.recognize(np.full((64, 64), level, np.uint8)).score == 0

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from hmax import HmaxError, Memory
-from hmax.images import alter
+from hmax.images import alter, background
 from hmax.images.synthetic import dead_leaves, object_view
+from hmax.memory.predict import Question, predict
 
 ROOM = dead_leaves(5, seed=4, size=330, tint=0.1)[:250]
 
@@ -111,3 +112,14 @@ def test_a_background_is_never_a_match(path, lessons, settings):
         assert memory.explain(frame(None, 0)).result.matches[0].label.startswith("object")
         with pytest.raises(HmaxError, match="takes no label"):
             memory.teach(frame(), "room", background=True)
+
+
+def test_an_empty_room_is_known_though_its_rim_looks_plain(path):
+    empty = frame()[::2, ::2].copy()
+    empty[:5] = empty[-5:] = empty[:, :5] = empty[:, -5:] = 200
+    assert background.signature(empty) is None
+    with Memory(path) as memory:
+        teach(memory, range(3))
+        prediction = predict(memory._recall, empty, Question())
+    assert prediction.sight.isolated or prediction.sight.emptiness
+    assert prediction.result.label is None

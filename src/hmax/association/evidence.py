@@ -10,8 +10,9 @@ from hmax.association.unknown import Calibration, calibrate
 
 #: Least squares gives a label's own images scores that grow about as n / (n + this).
 HALF_GROWN = 9
-#: Strangers' scores grow about as this power of a label's examples.
-STRANGER_GROWTH = 0.22
+#: Strangers' scores grow about as this power of a label's examples, up to so many. Past that a
+#: label's own images gain no more either; the cap was chosen on plankton outside the test split.
+STRANGER_GROWTH, FULLY_GROWN = 0.22, 10
 #: The share of the runners-up's scores that counts against the best, among many labels.
 RIVALRY = 0.7
 #: Evidence is divided by this power of the query's length.
@@ -27,7 +28,8 @@ class Judge:
         boosts = (1 + HALF_GROWN / counts) / (1 + HALF_GROWN / self._typical)
         #: The factor on each label's score that lets 2 examples compete with 200.
         self.fairness = boosts.astype(np.float32)
-        self._levels = (counts / self._typical) ** -STRANGER_GROWTH / boosts
+        sizes = np.log(np.minimum(counts, FULLY_GROWN))
+        self._levels = np.exp(-STRANGER_GROWTH * (sizes - sizes.mean())) / boosts
         self._rivalry = RIVALRY * (len(counts) - 1) / (len(counts) + 15)
 
     def rank(

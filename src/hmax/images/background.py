@@ -25,7 +25,7 @@ _EDGE = 8
 #: The least share of edges in a room; and in one with a plain rim, where a few shared edges are
 #: more likely the outline of objects that look alike.
 _CLUTTERED = 0.06, 0.15
-_SMALLEST_FRAME = 180
+_SMALLEST_FRAME, _SMALL = 180, 36
 #: A level past this may stand for any brighter one.
 _CLIPPED = 245
 #: A background is certain where this share of the frames agree on it.
@@ -45,11 +45,16 @@ class Comparison(NamedTuple):
 
 def signature(pixels: np.ndarray) -> np.ndarray | None:
     """An image's `pattern`; or None if it is one thing on a plain ground, which is no room."""
-    small = thumbnail(pixels, 36)
+    small = thumbnail(pixels, _SMALL)
     busy = (
         np.mean(_gradient(small) > 0.7 * _EDGE) > 0.5 and min(pixels.shape[:2]) >= _SMALLEST_FRAME
     )
     return pattern(small) if busy or not has_plain_rim(small) else None
+
+
+def pattern_of(pixels: np.ndarray) -> np.ndarray:
+    """A decoded image's `pattern`, whatever its ground."""
+    return pattern(thumbnail(pixels, _SMALL))
 
 
 def pattern(small: np.ndarray) -> np.ndarray:

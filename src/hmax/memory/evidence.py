@@ -54,8 +54,8 @@ class Evidence(NamedTuple):
 
 def without_room(taught: TaughtParts, pixels: np.ndarray) -> Sight:
     """An image of which nothing is matched yet. If it shows a known room, that is taken away."""
-    signature = background.signature(pixels) if taught.rooms.backgrounds else None
-    room, comparison = taught.rooms.find(pixels, signature)
+    pattern = background.pattern_of(pixels) if taught.rooms.backgrounds else None
+    room, comparison = taught.rooms.find(pixels, pattern)
     if comparison is None:
         return Sight(PartSearch(taught, pixels), False, 0)
     found, empty = comparison.foreground, not comparison.seen and room not in taught.rooms.occupied

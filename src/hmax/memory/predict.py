@@ -105,11 +105,12 @@ def predict(
             if thorough:
                 sight = by_all_parts(sight)
         found = _located(sight, image, pixels) if question.locate else []
+        featureless = not sight.decisive and _featureless(pixels)
         with store.reading():
             if recall.version() != version:
                 return predict(recall, image, question, known)
             evidence = weigh(sight, whole, question.top)
-            result = _result(recall, *evidence[:3], question.threshold)
+            result = _result(recall, *evidence[:3], question.threshold, featureless)
             boxes = _boxes(recall, found, question.threshold)
             return Prediction(result, boxes, vectors if whole else None, sight, evidence)
 
@@ -209,8 +210,7 @@ def _featureless(image: ImageLike) -> bool:
 def _by_whole_image(
     recall: Recall, vectors: Query, question: Question, featureless: bool = False
 ) -> Result:
-    """The read-out's own answer. No object is likely where a background fits best, or where the
-    image is `featureless` and its nearest example is not."""
+    """The read-out's own answer. No object is likely where a background fits best."""
     if not recall.store.count_objects() or (readout := recall.readout()) is None:
         return Result(None, 0.0, [], 0)
     background = recall.store.label_id(NO_OBJECT)
@@ -219,14 +219,20 @@ def _by_whole_image(
     objects = np.flatnonzero(answer.labels != background)[: question.top]
     scores = answer.scores[objects] * (answer.labels[0] != background)
     ids = readout.examples.ids[answer.rows[objects]]
-    if featureless and len(ids) and not _featureless(recall.store.image(ids[0])):
-        scores = np.zeros(len(ids))
-    return _result(recall, scores, ids, answer.searched, question.threshold)
+    return _result(recall, scores, ids, answer.searched, question.threshold, featureless)
 
 
 def _result(
-    recall: Recall, scores: np.ndarray, ids: np.ndarray, searched: int, threshold: float | None
+    recall: Recall,
+    scores: np.ndarray,
+    ids: np.ndarray,
+    searched: int,
+    threshold: float | None,
+    featureless: bool,
 ) -> Result:
+    """A `featureless` image, blank or noise, shows no object unless its nearest example is one."""
+    if featureless and len(ids) and not _featureless(recall.store.image(ids[0])):
+        scores = np.zeros(len(ids))
     matches = [
         Match(example.label, score, example.name, example.id)
         for example, score in zip(
