@@ -33,6 +33,8 @@ def examples(tmp_path, monkeypatch):
             save(object_view(index, number, variation=0.4), f"photos/{label}/{number}.jpg")
         save(dead_leaves(number, size=96), f"stimuli/{number}.png")
         save(dead_leaves(10 + number, size=96), f"other/{number}.png")
+    for index, label in enumerate(["mug", "key", "pen"]):
+        save(object_view(index, 8, variation=0.4), f"later/{label}/8.jpg")
     save(object_view(0, 7, variation=0.4), "new.jpg")
     write_dictionary("patches.mat", Serre(n_prototypes=32).synthetic_dictionary(0))
     with av.open("clip.mp4", "w") as clip:

@@ -60,7 +60,8 @@ def imprint(region: Region, dictionary: Dictionary, rooms: Rooms, shows_object: 
     A user's box tells where it is; or else a room that the image shows; or else an even ground.
     """
     pixels, box = region
-    signature = background.signature(pixels) if box is None else None
+    sign = background.signature if shows_object else background.pattern_of
+    signature = sign(pixels) if box is None else None
     room, comparison = rooms.find(pixels, signature)
     isolated = None
     with blas_threads(1):
