@@ -17,7 +17,7 @@ def film(
 ):
     with av.open(path, "w", options=options) as container:
         stream = container.add_stream(codec, rate=25, options={"b": "1M"})
-        stream.height, stream.width = images[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = images[0].shape[:2]
         stream.codec_context.sample_aspect_ratio = Fraction(aspect)
         container.metadata["title"] = title
         if turn or mirrors:

@@ -59,12 +59,14 @@ def _of_video(path: str | os.PathLike[str], step: int, short_edge: int | None) -
     except HmaxError as error:  # a clip among a phone's photos must not stop the others
         raise ImageError(f"{path}: {error}") from error
     scaler, index, time = av.video.reformatter.VideoReformatter(), -1, 0.0
+    # Before PyAV 19, a title that is not UTF-8 is an error unless this is asked for.
+    lenient = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
     try:
         if Path(path).stat().st_size == 0:
             raise EOFError
         with (
             Path(path).open("rb") as file,  # FFmpeg would take some names for addresses
-            av.open(file, container_options=_OPTIONS, metadata_errors="replace") as container,
+            av.open(file, container_options=_OPTIONS, **lenient) as container,
         ):
             stream = container.streams.best("video")
             if stream is None:
@@ -90,15 +92,16 @@ def _of_video(path: str | os.PathLike[str], step: int, short_edge: int | None) -
 
 def _decoded(container: Any, stream: Any) -> Iterator[tuple[float, Any]]:
     """Each frame after its time. `EOFError` if the file ends before it said that it would."""
-    if stream.codec_context is None:
+    if (codec := stream.codec_context) is None:
         raise EOFError
-    if stream.width and stream.height:
-        check_size(stream.width, stream.height)
-    stream.thread_type = "AUTO"
+    if codec.width and codec.height:
+        check_size(codec.width, codec.height)
+    codec.thread_type = "AUTO"
     period = 1 / float(stream.guessed_rate or 25)
-    origin, time, reached, cut = None, -period, 0.0, False
+    origin, time, earliest, reached, cut = None, -period, 0.0, 0.0, False
     for packet in container.demux():  # of every stream, since the sound may outlast the pictures
         if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
+            earliest = min(earliest, float(stamp * packet.time_base))  # a codec's delay counts too
             reached = max(reached, float((stamp + (packet.duration or 0)) * packet.time_base))
         if packet.stream.index != stream.index:
             continue
@@ -110,7 +113,7 @@ def _decoded(container: Any, stream: Any) -> Iterator[tuple[float, Any]]:
             yield time, frame
         if cut:
             raise EOFError
-    if reached < (container.duration or 0) / 1e6 - max(0.1, 2.5 * period):
+    if reached - earliest < (container.duration or 0) / 1e6 - max(0.1, 2.5 * period):
         raise EOFError
 
 
