@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -38,6 +39,17 @@ def brute_force(maps, patches):
             gaps = one[:, y : y + size, x : x + size] - patches
             best = np.minimum(best, np.square(gaps).sum(axis=(1, 2, 3)))
     return best
+
+
+def test_both_forms_match_pytorch_hmax_on_a_synthetic_image():
+    """The file holds the image, the patches, and the outputs of pytorch_hmax at commit bf7eda9."""
+    expected = dict(np.load(Path(__file__).with_name("serre_reference.npz")))
+    dictionary = {name: expected[name] for name in expected if name.startswith("patches")}
+    model, image = Model(Serre(), dictionary), expected["image"]
+    for band in model.layer("c1", image):
+        np.testing.assert_allclose(band.values, expected[band.name], atol=2e-5)
+    for found in model.kernel(image), Serre().features(image[None], dictionary)[0]:
+        np.testing.assert_allclose(found, expected["c2"], atol=1e-4)
 
 
 @pytest.mark.parametrize("name", ["pagoda", "scissors", "sunflower"])

@@ -85,6 +85,25 @@ def test_a_damaged_memory_is_left_alone(memory, view, damage):
     assert_refused(memory.path, "damaged", view)
 
 
+def test_a_file_over_64_mb_has_its_tables_checked_now_and_its_blobs_when_read(memory, view):
+    memory.close()
+    tamper(memory.path, "CREATE TABLE padding AS SELECT zeroblob(70000000)")
+    tamper(memory.path, "UPDATE images SET data = substr(data, 2) WHERE example = 14")
+    with Memory(memory.path) as large:
+        large.rename("object 0", "mug")
+        with pytest.raises(HmaxError, match="checksum"):
+            large.image(14)
+    with closing(sqlite3.connect(memory.path)) as connection:
+        [(page,)] = connection.execute(
+            "SELECT rootpage FROM sqlite_master WHERE name = 'fingerprints'"
+        )
+    with memory.path.open("r+b") as file:
+        file.seek(4096 * (page - 1))
+        file.write(b"\xaa" * 100)
+    with pytest.raises(HmaxError, match="damaged"), Memory(memory.path) as large:
+        large.rename("mug", "cup")
+
+
 def test_a_declared_size_is_not_believed(memory, view):
     memory.close()
     huge = json.dumps({"weights": ["<i2", [10**6, 10**6]]})

@@ -1,7 +1,9 @@
 import io
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -16,6 +18,11 @@ from hmax.memory.shelf import Shelf
 
 def summary(results):
     return [(one.label, [match.label for match in one.matches]) for one in results]
+
+
+def shelves(path):
+    with closing(sqlite3.connect(path)) as connection:
+        return {name for (name,) in connection.execute("SELECT shelf FROM chunks")}
 
 
 def scores(results):
@@ -231,7 +238,9 @@ def test_a_large_memory_turns_compact_and_keeps_learning(path, lessons, view, th
     queries = [view(i, 7) for i in range(40)]
     with Memory(path, features=thumbnail, exact_limit=50) as memory:
         memory.teach(*lessons(range(10)))
+        assert "projection" not in shelves(path)
         memory.teach(*lessons(range(10, 40)))
+        assert "projection" in shelves(path)
         memory.teach(view(77, 0), "new")
         assert memory.recognize(view(77, 1)).matches[0].label == "new"
         memory.forget("object 0")
@@ -242,6 +251,18 @@ def test_a_large_memory_turns_compact_and_keeps_learning(path, lessons, view, th
     assert sum(label == f"object {i}" for i, label in enumerate(best)) >= 37
     with Memory(path, features=thumbnail) as memory:
         assert memory.recognize(queries) == expected
+
+
+def test_plus_names_the_same_objects_once_it_is_compact(path, lessons, view):
+    queries, names = [view(i, 7) for i in range(6)], [f"object {i}" for i in range(6)]
+    with Memory(path, exact_limit=15) as memory:
+        memory.teach(*lessons(range(5)))
+        assert "projection" not in shelves(path)
+        memory.teach(*lessons([5]))
+        assert "projection" in shelves(path)
+        assert [result.label for result in memory.recognize(queries)] == names
+        why = memory.explain(queries[0])
+    assert why.heat.sum() + why.baseline == pytest.approx(why.evidence, abs=1e-4)
 
 
 def test_listing_needs_no_numba(memory):

@@ -13,7 +13,7 @@ import pytest
 from hmax import Memory
 
 TEACHER = """
-import sys
+import os, sys, time
 import hmax.memory.teaching
 from hmax import Memory
 from hmax.images.synthetic import object_view
@@ -26,8 +26,12 @@ if room:
     resource.setrlimit(resource.RLIMIT_FSIZE, (int(room[0]),) * 2)
 pairs = [(i, n) for i in range(int(first), int(last)) for n in range(3)]
 images = [object_view(i, n, size=64, variation=0.3) for i, n in pairs]
+def halt(done, total):
+    if done == int(os.environ.get("HALT_AT", 0)):
+        print("halted", file=sys.stderr, flush=True)
+        time.sleep(600)
 with Memory(path, n_jobs=1) as memory:
-    memory.teach(images, [f"object {i}" for i, _ in pairs])
+    memory.teach(images, [f"object {i}" for i, _ in pairs], progress=halt)
 """
 
 
@@ -50,13 +54,13 @@ def test_two_writers_take_turns_while_a_reader_follows(path, view):
         assert reader.recognize(view(19, 7)).label == "object 19"
 
 
-def test_a_killed_teach_loses_nothing_and_resumes(memory, lessons, view):
+def test_a_killed_teach_loses_nothing_and_resumes(memory, lessons, view, monkeypatch):
+    monkeypatch.setenv("HALT_AT", "30")
     with teacher(memory.path, 5, 25) as process:
-        while len(memory) == 15 and process.poll() is None:
-            time.sleep(0.005)
+        assert "halted\n" in iter(process.stderr.readline, "")
         process.kill()
     survived = len(memory) - 15
-    assert survived > 0
+    assert 30 - 4 < survived <= 30
     assert memory.recognize(view(0, 7)).label == "object 0"
     assert memory.teach(*lessons(range(5, 25)))[:2] == (60 - survived, survived)
 
