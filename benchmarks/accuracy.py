@@ -15,9 +15,9 @@ from splits import SETS, split
 
 from hmax.association.examples import Examples
 from hmax.association.readout import Setup
-from hmax.association.ridge import Ridge
+from hmax.association.ridge.dual import DualRidge
 from hmax.base.parallel import ordered_map
-from hmax.cortex import colour
+from hmax.cortex.layers import colour
 from hmax.images.decode import decode
 from hmax.images.pixels import in_colour
 
@@ -33,9 +33,9 @@ def with_our_readout(vectors, taught, tested):
     """Vectors at unit length, as a memory takes them from a function."""
     vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
     labels = np.unique([label for _, label in taught + tested], return_inverse=True)[1]
-    readout = Ridge(Setup({"features": vectors.shape[1]}, {}, "none"))
+    readout = DualRidge(Setup({"features": vectors.shape[1]}, {}, "none"))
     readout.update(Examples.of({"features": vectors[: len(taught)]}, labels[: len(taught)]))
-    found = readout.best(vectors[len(taught) :])
+    found = [readout.rank({"features": one}, 1, True).columns[0] for one in vectors[len(taught) :]]
     return class_mean(found == labels[len(taught) :], tested)
 
 

@@ -18,19 +18,18 @@ import numpy as np
 from PIL import Image
 from splits import SETS, split
 
-from hmax.association import evidence, nearest, standard, weighing
+from hmax.association import nearest, standardizer
 from hmax.association.examples import Examples
-from hmax.association.hashing import auto
-from hmax.association.readouts import make_readout
-from hmax.association.unknown import Calibration
+from hmax.association.hashing import fused
+from hmax.association.open_set import OpenSetCalibration
+from hmax.association.ridge import block_weights, scorer
 from hmax.base.blas import blas_threads
 from hmax.images.decode import decode
-from hmax.memory.eye import Eye
-from hmax.memory.settings import Request
-from hmax.memory.threshold import THRESHOLD
+from hmax.memory.extractor import Extractor
+from hmax.memory.settings import THRESHOLD, Request
 
 MOST_LABELS, MOST_EACH = 200, 14
-MARGINS = auto.MARGINS, (np.inf,), (1.0,), (0.5,), (0.0,)
+MARGINS = fused.MARGINS, (np.inf,), (1.0,), (0.5,), (0.0,)
 SMALLEST = {"serre": 38}
 
 
@@ -57,7 +56,7 @@ class Answers(NamedTuple):
 
 
 def priors(*boundaries):
-    return [Calibration(boundary, 0.25) for boundary in boundaries]
+    return [OpenSetCalibration(boundary, 0.25) for boundary in boundaries]
 
 
 #: For each read-out: its presets, the numbers of labels and of examples of each, and what to vary.
@@ -66,19 +65,19 @@ PLANS = {
         ("plus",),
         ((2, 5, 20, 75), (1, 3, 10)),
         [
-            (weighing, "SOFTNESS", (0.05, 0.1, 0.25, 0.5, 1.0), Answers.area),
-            (evidence, "RIVALRY", (0.0, 0.35, 0.7, 1.0, 1.4), Answers.area),
-            (evidence, "LENGTH_POWER", (0.0, 0.5, 1.0, 1.5), Answers.area),
+            (block_weights, "SOFTNESS", (0.05, 0.1, 0.25, 0.5, 1.0), Answers.area),
+            (scorer, "RUNNER_UP_PENALTY", (0.0, 0.35, 0.7, 1.0, 1.4), Answers.area),
+            (scorer, "LENGTH_POWER", (0.0, 0.5, 1.0, 1.5), Answers.area),
         ],
     ),
     "nearest": (
         ("fhlib", "serre"),
         ((1, 3, 8, 30, 100), (1, 3)),
         [
-            (standard, "HANDFUL", (0.25, 0.5, 1, 2, 4, 8, 16), Answers.area),
+            (standardizer, "HANDFUL", (0.25, 0.5, 1, 2, 4, 8, 16), Answers.area),
             (nearest, "MARGIN", (0.0, 0.1, 0.2, 0.4, 0.6, 0.8), Answers.balance),
             (nearest, "ONE_EXAMPLE", priors(2.0, 3.0, 3.5, 4.0, 4.5, 5.0), Answers.balance),
-            (auto, "MARGINS", MARGINS, Answers.accuracy),
+            (fused, "MARGINS", MARGINS, Answers.accuracy),
         ],
     ),
 }
@@ -101,20 +100,30 @@ def trials(taught, counts, eaches, draws):
 
 
 def seen_trials(preset, taught, sizes, draws):
-    """Yield for each trial the read-out's name and set-up, its examples, and the queries."""
-    blank, seen, pixels = Eye.new(Request.of(preset=preset)), {}, cache(decode)
+    """Yield for each trial the read-out's class and set-up, its examples, and the queries."""
+    blank, seen, pixels = Extractor.new(Request.of(preset=preset)), {}, cache(decode)
     taught = [one for one in taught if min(Image.open(one[0]).size) >= SMALLEST.get(preset, 0)]
     for lessons, asked in trials(taught, *sizes, draws):
-        eye = blank
-        if eye.model is None:  # its dictionary is cut from the images that it is taught
-            eye, seen = eye.sampled([pixels(path, eye.decoding) for path, _ in lessons]), {}
-        seen |= eye.look({path for path, _ in lessons + asked} - set(seen), pixels, None, None)
-        yield eye.readout, eye.setup, *([(seen[p], y) for p, y in one] for one in (lessons, asked))
+        extractor = blank
+        if extractor.model is None:  # its dictionary is cut from the images that it is taught
+            extractor, seen = (
+                extractor.sampled([pixels(path, extractor.decoding) for path, _ in lessons]),
+                {},
+            )
+        new = {path for path, _ in lessons + asked} - set(seen)
+        seen |= extractor.extract_all(
+            new, lambda path, how=extractor.decoding: (path, pixels(path, how))
+        )
+        yield (
+            extractor.readout,
+            extractor.setup,
+            *([(seen[p], y) for p, y in one] for one in (lessons, asked)),
+        )
 
 
 def answers(kind, setup, lessons, asked):
     (rows, labels), (queries, truth) = (zip(*pairs, strict=True) for pairs in (lessons, asked))
-    readout, truth = make_readout(kind, setup), np.array(truth)
+    readout, truth = kind(setup), np.array(truth)
     vectors = {name: np.stack([row[name] for row in rows]) for name in rows[0]}
     readout.update(Examples.of(vectors, labels))
     with blas_threads(1):

@@ -14,8 +14,9 @@ from sklearn.feature_selection import f_classif
 from sklearn.svm import SVC
 from splits import split
 
-from hmax.association.joining import Recipe
-from hmax.cortex.c3 import c3
+from hmax.association.jalali.encoder import EncoderSpec
+from hmax.cortex.extract import extract
+from hmax.cortex.layers.c3 import c3
 from hmax.cortex.model import Model
 from hmax.cortex.networks.jalali import Jalali
 from hmax.experiments.cooccurrence.paper import METHODS
@@ -64,9 +65,9 @@ def anatomy(trial):
     """What the two factors of C3 add to C2, as medians over the pairs, on held-out images."""
     model, network = trial.model, replace(trial.model.network, choose_from="winners")
     blocks = {block.name: block.size for block in model.blocks}
-    recipe = Recipe(blocks, **network.readout_options(model.dictionary))
-    pairs = recipe.groups(trial.features[trial.train], trial.columns[trial.train])
-    c2, y, x = (trial.features[trial.test, recipe.span(name)] for name in ("local", "y", "x"))
+    spec = EncoderSpec(blocks, **network.readout_options(model.dictionary))
+    pairs = spec.groups(trial.features[trial.train], trial.columns[trial.train])
+    c2, y, x = (trial.features[trial.test, spec.span(name)] for name in ("local", "y", "x"))
     product, nearness = c3(c2, y, x, pairs, None), c3(np.ones_like(c2), y, x, pairs, 0.5)
     first, second = c2[:, pairs[:, 0]], c2[:, pairs[:, 1]]
     linear = first * second.mean(axis=0) + second * first.mean(axis=0)
@@ -92,7 +93,7 @@ def main():
     @lru_cache(maxsize=1)
     def folds(network):
         model = Model(network, network.learn(images, seed=0))
-        features = np.stack(list(model.stream(images, decode)))
+        features = np.stack(list(extract(model, images)))
         everything = np.arange(len(images))
         return list(Trial(model, features, columns, everything, everything[:0]).folds(3))
 

@@ -12,7 +12,8 @@ from PIL import Image
 from splits import split
 from torch.nn import functional
 
-from hmax.cortex.filters import gabor
+from hmax.cortex.extract import extract
+from hmax.cortex.layers.filters import gabor
 from hmax.cortex.model import Model
 from hmax.cortex.networks.mutch import Mutch
 from hmax.images.decode import decode
@@ -81,7 +82,7 @@ def main():
     dictionary = network.learn([decode(path) for path, _ in taught[::15]], seed=0)
     model, peer = Model(network, dictionary), Torch(network, dictionary)
     sides = {
-        "hmax": lambda: np.stack(list(model.stream(paths, decode))),
+        "hmax": lambda: np.stack(list(extract(model, paths))),
         "PyTorch": lambda: np.stack([peer(path) for path in paths]),
     }
     ours, theirs = (run() for run in sides.values())  # also warms both up

@@ -19,9 +19,9 @@ import numpy as np
 import torch
 
 from hmax.cortex.dictionary_file import write_dictionary
+from hmax.cortex.extract import extract
 from hmax.cortex.model import Model
 from hmax.cortex.presets import PRESETS
-from hmax.images.decode import decode
 from hmax.images.synthetic import dead_leaves
 
 COUNTS = {"plus": 24_576, "fhlib": 2048, "jalali": 2048, "serre": 1536}
@@ -38,7 +38,7 @@ def rate(work, count, repeats=3):
 
 
 def features(model, images, device):
-    return model.stream(images, lambda image, _: image, device=device)
+    return extract(model, images, device=device)
 
 
 def model_of(name, images):
@@ -69,7 +69,7 @@ def from_files(name, model, folder, device):
     files = sorted(Path(folder).rglob("*.jpg"))
     files = np.resize(files, min(COUNTS[name], 8192)).tolist()
     gpu, cpu = (
-        rate(lambda d=d: deque(model.stream(files, decode, device=d), 0), len(files))
+        rate(lambda d=d: deque(extract(model, files, device=d), 0), len(files))
         for d in (device, None)
     )
     print(f"{name}, from files: {gpu:.0f} images/s, the CPU kernels {cpu:.0f}")

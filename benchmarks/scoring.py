@@ -1,4 +1,4 @@
-"""Fit the weights of hmax/memory/scoring.py.
+"""Fit the weights of hmax/memory/parts/scoring.py.
 
     python benchmarks/scoring.py DATA [--only answers boxes] [--cache FILE]
 
@@ -24,22 +24,21 @@ from scenes import backgrounds, coil, scene
 from scipy.optimize import minimize
 from splits import split
 
-from hmax.association.unknown import PRIOR_SHIFT
+from hmax.association.open_set import PRIOR_SHIFT
 from hmax.base.parallel import ordered_map
 from hmax.images.alter import move, relight
 from hmax.images.decode import decode
-from hmax.memory import scoring
-from hmax.memory.eye import Eye
-from hmax.memory.lessons import lessons_of
-from hmax.memory.locate import SCENE_EDGE, effort_for, sightings
-from hmax.memory.part_search import PartSearch
+from hmax.memory.extractor import Extractor
+from hmax.memory.labelled_images import labelled_images
+from hmax.memory.parts import scoring
+from hmax.memory.parts.locate import SCENE_EDGE, detections, effort_for
+from hmax.memory.parts.search import PartSearch
 from hmax.memory.predict import PARTS_EDGE, Question, predict
-from hmax.memory.recall import Recall
-from hmax.memory.settings import Request
-from hmax.memory.teaching import Teaching
-from hmax.memory.threshold import THRESHOLD
+from hmax.memory.session import Session
+from hmax.memory.settings import THRESHOLD, Request
+from hmax.memory.teach import teach
 
-EYE, RNG = Eye.new(Request()), np.random.default_rng(0)
+EXTRACTOR, RNG = Extractor.new(Request()), np.random.default_rng(0)
 #: Sets of kinds of object: how many of a class's taught images are held out, and of how many.
 CLASSES = {"caltech101": (4, 30), "plankton": (8, 30), "omniglot": (1, 4)}
 SETS = (*PHOTOS, "shelves", "fridge", "coil100", *CLASSES)
@@ -52,11 +51,11 @@ WEIGHTS = {"own": 1, "same set": 0.6, "other set": 0.35, "nothing": 1}
 LOOK_ALIKES = 2
 
 
-def memory_of(rows, eye=EYE, function=None):
-    recall = Recall(Recall.scratch(eye).store, Request(features=function))
+def memory_of(rows, extractor=EXTRACTOR, function=None):
+    session = Session(Session.scratch(extractor).store, Request(features=function))
     images, labels, boxes = zip(*((*row, None)[:3] for row in rows), strict=True)
-    Teaching(recall, None, None).run(lessons_of(images, labels, None, boxes, False), None)
-    return recall
+    teach(session, labelled_images(images, labels, None, boxes, False))
+    return session
 
 
 def around(path, box):
@@ -98,7 +97,7 @@ def validation(data, name):
 def with_vectors(asked):
     pixels = [decode(image, PARTS_EDGE) for image, _ in asked]
     labels = [label for _, label in asked]
-    return list(zip(pixels, ordered_map(EYE.vectors, pixels), labels, strict=True))
+    return list(zip(pixels, ordered_map(EXTRACTOR.extract, pixels), labels, strict=True))
 
 
 def some(items, count):
@@ -118,7 +117,7 @@ def trial(data, name, n_labels, counts, nothing):
         for label, count in zip(sorted(kept), cycle(counts))
         for row in [one for one in taught if one[1] == label][:count]
     ]
-    recall, few = memory_of(rows), n_labels < 10
+    session, few = memory_of(rows), n_labels < 10
     own = some([one for one in asked if one[2] in kept], 400)
     others = [validation(data, other)[1] for other in SETS if other != name]
     questions = {
@@ -128,26 +127,26 @@ def trial(data, name, n_labels, counts, nothing):
         "nothing": some(nothing, 4 if few else 20),
     }
     size = "all" if n_labels == len(labels) else "few" if few else "some"
-    return asked_of(recall, (name, size), questions)
+    return asked_of(session, (name, size), questions)
 
 
 def room_trial(data, room, n_labels):
     """Objects taught before a camera, asked about in the views taught and in one that was not."""
     taught, held_out = map(by_label, coil(data, True))
     labels = some(sorted(taught), 20 + n_labels)
-    recall = memory_of(zip(*lesson(room, taught, labels[:n_labels], True, RNG), strict=True))
+    session = memory_of(zip(*lesson(room, taught, labels[:n_labels], True, RNG), strict=True))
     own = [(views[x][0], x) for x in labels[:n_labels] for views in (taught, held_out) * 2]
     pairs = {"own": own, "same set": [(taught[x][0], x) for x in labels[n_labels:]]}
     questions = {kind: [(frame(room, RNG, v), None, x) for v, x in pairs[kind]] for kind in pairs}
-    return asked_of(recall, ("room", "all"), questions)
+    return asked_of(session, ("room", "all"), questions)
 
 
-def asked_of(recall, group, questions):
+def asked_of(session, group, questions):
     def ask(job):
         kind, (pixels, vectors, label) = job
-        known = vectors and (recall.eye(), vectors)
-        evidence = predict(recall, pixels, Question(1, exhaustive=True), known).evidence
-        right = evidence.weighed == (recall.store.label_id(label) if kind == "own" else -1)
+        known = vectors and (session.extractor(), vectors)
+        evidence = predict(session, pixels, Question(1, exhaustive=True), known).evidence
+        right = evidence.weighed == (session.store.label_id(label) if kind == "own" else -1)
         return group, kind, evidence.table, right.argmax() if right.any() else -1
 
     return list(ordered_map(ask, [(kind, one) for kind in questions for one in questions[kind]]))
@@ -245,7 +244,9 @@ def scenes_seen(data):
     sets["coil100"] = taught, [scene(one, views, RNG) for one in backgrounds(data, (640, 480))[:20]]
     photos = [pixels for pixels, *_ in validation(data, "dreambooth")[1][::8]]
     for name, (taught, scenes) in sets.items():
-        recall, weight = memory_of(taught), 0.5 if name == "coil100" else 1
+        session, weight = memory_of(taught), 0.5 if name == "coil100" else 1
+        with session.reading() as now:
+            parts = now.parts()
         jobs = [(image, truths, weight) for image, truths in scenes]
         jobs += [(relight(image, RNG), truths, weight / 2) for image, truths in scenes]
         if name in ("shelves", "cards"):
@@ -253,11 +254,11 @@ def scenes_seen(data):
         elsewhere = [one for other in sets if other != name for one, _ in sets[other][1][:4]]
         for image, truths, weight in jobs + [(one, [], 1) for one in elsewhere + photos]:
             size = image.shape[1::-1]
-            search = PartSearch(recall.parts(), decode(image, SCENE_EDGE), effort_for(size))
+            search = PartSearch(parts, decode(image, SCENE_EDGE), effort_for(size))
             known = [
-                (recall.store.label_id(label), np.divide(box, size * 2)) for label, box in truths
+                (session.store.label_id(label), np.divide(box, size * 2)) for label, box in truths
             ]
-            yield sightings(search), known, weight
+            yield detections(search), known, weight
 
 
 def fit_boxes(data):
@@ -266,8 +267,8 @@ def fit_boxes(data):
     for seen, truths, weight in scenes_seen(data):
         first = len(weights)
         weights += [weight] * len(truths)
-        for sighting in seen:
-            (_, _, support, alike), label, box = *sighting[:2], sighting.box
+        for detection in seen:
+            (_, _, support, alike), label, box = *detection[:2], detection.box
             union, smaller = np.reshape([overlap(box, one) for _, one in truths], (-1, 2)).T
             fits = (union >= 0.5) | ((smaller > 0.9) & (union > 0.25) & (support[0] > 4))
             fits &= np.array([one for one, _ in truths]) == label

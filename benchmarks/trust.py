@@ -20,7 +20,7 @@ from splits import SETS, split
 
 from hmax.base.figures import figure
 from hmax.images.decode import decode
-from hmax.memory.threshold import THRESHOLD
+from hmax.memory.settings import THRESHOLD
 
 EVERY = (*PHOTOS, *SETS)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from splits import SETS
 
-from hmax.association.standard import Standard
+from hmax.association.standardizer import Standardizer
 from hmax.cortex.extract import extract
 from hmax.cortex.model import Model
 from hmax.cortex.networks.mutch import Mutch
@@ -43,5 +43,5 @@ def real_vectors(kind, data, cache, n_queries=3000):
         vectors = np.concatenate([embed(kind, files, cache=cache) for files in image_files(data)])
     vectors = vectors[np.random.default_rng(0).permutation(len(vectors))]
     if kind == "fhlib":
-        vectors = Standard.of(np.array_split(vectors[n_queries:], 32))(vectors)
+        vectors = Standardizer.of(np.array_split(vectors[n_queries:], 32))(vectors)
     return vectors[n_queries:], vectors[:n_queries]

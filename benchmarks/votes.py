@@ -18,7 +18,7 @@ from hmax.association.parts.kernels import poses
 from hmax.association.parts.matching import KIND, OURS, OWNER, THEIRS, VOTE, joined
 from hmax.base.parallel import ordered_map
 from hmax.images.decode import decode
-from hmax.memory.part_search import PartSearch
+from hmax.memory.parts.search import PartSearch
 from hmax.memory.predict import PARTS_EDGE
 
 KINDS = {"keypoints": [0], "patches": [1], "both": [0, 1]}
@@ -41,8 +41,8 @@ def by_pose(matches):
 def main(data, folder):
     for name in PHOTOS:
         taught, tested = (listed(data, name, file) for file in ("teach.csv", "test.csv"))
-        with taught_memory(folder, taught, name) as memory:
-            parts, owners = memory._recall.parts(), [one.label for one in memory.examples()]
+        with taught_memory(folder, taught, name) as memory, memory._session.reading() as now:
+            parts, owners = now.parts(), [one.label for one in memory.examples()]
 
         def winners(row, parts=parts):
             matches = joined(PartSearch(parts, decode(row[0], PARTS_EDGE)).runs)

@@ -1,4 +1,4 @@
-"""Fit the weights of hmax/association/unknown.py, which score the answers that use no parts.
+"""Fit the weights of hmax/association/open_set.py, which score the answers that use no parts.
 
     python benchmarks/whole_scoring.py DATA [--only resnet18 plus thumbnail fhlib] [--cache FOLDER]
 
@@ -20,7 +20,7 @@ from PIL import Image
 from scoring import (
     CLASSES,
     COUNTS,
-    EYE,
+    EXTRACTOR,
     RNG,
     memory_of,
     show,
@@ -32,7 +32,7 @@ from scoring import (
 
 from hmax.images.alter import move
 from hmax.images.decode import decode
-from hmax.memory.eye import Eye
+from hmax.memory.extractor import Extractor
 from hmax.memory.settings import Request
 
 SETS = "ukbench", "dreambooth", "fridge", "coil100", *CLASSES
@@ -51,7 +51,7 @@ def resnet18(image):
 
 
 def plus(image):
-    return EYE.vectors(np.array(image))["features"]
+    return EXTRACTOR.extract(np.array(image))["features"]
 
 
 def thumbnail(image):
@@ -79,13 +79,13 @@ def subset(data, name):
     return rows, questions
 
 
-def trial(data, name, eye, function, n_labels, counts, nothing):
+def trial(data, name, extractor, function, n_labels, counts, nothing):
     """One memory's answers, as (group, kind, terms, whether the best label is right)."""
     rows, asked = subset(data, name)
     kept = some(list(rows), n_labels)
     taught = [row for label, count in zip(kept, cycle(counts)) for row in rows[label][:count]]
-    if eye.model is None:
-        eye = eye.sampled([decode(row[0], eye.decoding) for row in taught])
+    if extractor.model is None:
+        extractor = extractor.sampled([decode(row[0], extractor.decoding) for row in taught])
     own = some([(image, label) for label in kept for image in asked[label]], 100)
     for number, (image, label, *_) in enumerate(some(taught, 3)):  # as a camera's next frame
         own.append((move(decode(image), zoom=1 + number / 50, degrees=2 * number), label))
@@ -97,12 +97,12 @@ def trial(data, name, eye, function, n_labels, counts, nothing):
         "other set": [(images[0], None) for images in some(others, 8)],
         "nothing": [(image, None) for image in some(nothing, 6)],
     }
-    recall, found = memory_of(taught, eye, function), []
+    session, found = memory_of(taught, extractor, function), []
     jobs = [(kind, *one) for kind in questions for one in questions[kind]]
-    for (kind, _, label), vectors in eye.look(jobs, lambda x, edge: decode(x[1], edge), None, None):
-        with recall.store.reading():
-            answer = recall.readout().answer(vectors, 1, False)
-        right = label is not None and answer.labels[0] == recall.store.label_id(label)
+    for (kind, _, label), vectors in extractor.extract_all(jobs, lambda job: (job, job[1])):
+        with session.reading() as now:
+            answer = now.readout().answer(vectors, 1, False)
+        right = label is not None and answer.labels[0] == session.store.label_id(label)
         found.append(((name, "few" if n_labels < 10 else "all"), kind, answer.fit, right))
     return found
 
@@ -110,12 +110,14 @@ def trial(data, name, eye, function, n_labels, counts, nothing):
 def answers(data, source):
     nothing = frames_of_nothing([pixels for pixels, *_ in validation(data, "ukbench")[1]], RNG)
     wishes = {"preset": source} if source == "fhlib" else {"features": remembering(SOURCES[source])}
-    eye, found = Eye.new(Request.of(**wishes)), []
+    extractor, found = Extractor.new(Request.of(**wishes)), []
     for name in SETS:
         for n_labels, times in DRAWS.items():
             for draw in range(times * (n_labels <= len(subset(data, name)[0]))):
                 counts = COUNTS[draw % len(COUNTS) if name in CLASSES else 0]
-                found += trial(data, name, eye, wishes.get("features"), n_labels, counts, nothing)
+                found += trial(
+                    data, name, extractor, wishes.get("features"), n_labels, counts, nothing
+                )
     return [((f"{source} {group[0]}", group[1]), *rest) for group, *rest in found]
 
 

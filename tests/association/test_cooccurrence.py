@@ -10,9 +10,10 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC
 
 import hmax
-from hmax.association import groups, margins
-from hmax.association.joining import Joiner, Recipe
-from hmax.cortex.c3 import c3
+from hmax.association.jalali import classifier
+from hmax.association.jalali import encoder as groups
+from hmax.association.jalali.encoder import CooccurrenceEncoder, EncoderSpec
+from hmax.cortex.layers.c3 import c3
 from hmax.cortex.networks.jalali import Jalali
 from hmax.images.synthetic import object_view
 
@@ -20,11 +21,11 @@ SMALL = {"short_edge": 64, "levels": 4, "sizes": (2, 4), "n_prototypes": 96, "n_
 COLUMNS = np.arange(60) % 3
 
 
-def recipe(**changes):
+def spec(**changes):
     network = Jalali(**SMALL | changes)
     dictionary = network.learn([object_view(0, 0)], seed=0)
     blocks = {block.name: block.size for block in network.blocks(dictionary)}
-    return Recipe(blocks, **network.readout_options(dictionary))
+    return EncoderSpec(blocks, **network.readout_options(dictionary))
 
 
 def test_c3_follows_its_equation():
@@ -75,15 +76,15 @@ def test_classifiers_agree_with_scikit_learn():
         "svm": svm.decision_function(vectors),
         "least_squares": Ridge(length / 5).fit(vectors, targets).predict(vectors),
     }
-    for classifier, scores in theirs.items():
-        shares, offsets = margins.fit(gram, COLUMNS, classifier, 5)
+    for kind, scores in theirs.items():
+        shares, offsets = classifier.fit(gram, COLUMNS, kind, 5)
         np.testing.assert_allclose(gram @ shares + offsets, scores, atol=0.02)
 
 
 def test_selection_keeps_the_features_that_tell_classes_apart():
     vectors = np.random.default_rng(0).normal(size=(60, 50))
     vectors[:, 7:10] += 4 * np.eye(3)[COLUMNS]
-    assert {7, 8, 9} <= set(margins.select(vectors, COLUMNS, 5, "svm", 30))
+    assert {7, 8, 9} <= set(classifier.select(vectors, COLUMNS, 5, "svm", 30))
 
 
 @pytest.mark.parametrize(
@@ -97,10 +98,10 @@ def test_selection_keeps_the_features_that_tell_classes_apart():
     ],
 )
 def test_a_joiner_treats_new_rows_as_it_did_the_training_rows(changes):
-    one = recipe(**changes)
+    one = spec(**changes)
     features = np.random.default_rng(0).random((60, sum(one.blocks.values())), np.float32)
-    joiner, vectors = Joiner.fit(one, features, COLUMNS)
-    restored = Joiner.restore(one, joiner.state())
+    encoder, vectors = CooccurrenceEncoder.fit(one, features, COLUMNS)
+    restored = CooccurrenceEncoder.restore(one, encoder.state())
     np.testing.assert_allclose(restored(features[5:7]), vectors[5:7], atol=1e-5)
     np.testing.assert_allclose(vectors.mean(axis=0), 0, atol=1e-4)
     if one.n_selected:

@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hmax.association.packed import appended, dots, mixtures, pack, products, unpack
+from hmax.association.packed import dots, mixtures, pack, products, unpack
+from hmax.base.arrays import appended
 
 
 @given(st.integers(0, 2**32), st.integers(-25, 30), st.integers(1, 70))
@@ -30,7 +31,6 @@ def test_appending_keeps_the_rows_and_seldom_moves_them():
     grown, moves = rows[:1].copy(), 0
     for count in range(1, len(rows)):
         before, grown = grown, appended(grown, 1)
-        assert not grown[count].any()
         grown[count] = rows[count]
         moves += not np.shares_memory(before, grown)
     assert np.array_equal(grown, rows)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hmax.association.examples import Examples
-from hmax.association.hashing.inverted_file import Quantizer, SearchParams
+from hmax.association.hashing.inverted_file import ProbeParams, Quantizer
 from hmax.association.parts import matching
 from hmax.association.parts.index import PartIndex
 from hmax.association.parts.kernels import poses
@@ -53,7 +53,7 @@ def test_most_exact_neighbours_are_found_with_few_of_one_label(budget, least):
     rng, labels = np.random.default_rng(1), np.arange(60) // 20
     parts = taught(60, 300, rng)
     every, queries = np.vstack([one.codes for one in parts]), near(parts[7].codes[:100], rng)
-    found = index_of(parts, labels).search(queries, SearchParams(5, 2, budget, 1e3))
+    found = index_of(parts, labels).search(queries, ProbeParams(5, 2, budget, 1e3))
     exact = np.square(np.int32(queries)[:, None] - every).sum(axis=2).reshape(100, 3, -1)
     expected = np.sort(np.sort(exact, axis=2)[:, :, :2].reshape(100, -1), axis=1)[:, :5]
     assert np.all(found.distances >= expected)
@@ -65,7 +65,7 @@ def test_most_exact_neighbours_are_found_with_few_of_one_label(budget, least):
 def test_a_search_depends_neither_on_order_nor_on_batches(seed, first, budget):
     rng = np.random.default_rng(seed)
     parts, labels, order = taught(12, 400, rng), rng.integers(4, size=12), rng.permutation(12)
-    queries, params = codes(50, rng), SearchParams(6, 3, budget, 2.0)
+    queries, params = codes(50, rng), ProbeParams(6, 3, budget, 2.0)
     grown = index_of(parts[:first], labels[:first]).extended(*examples_and_reader(parts, labels))
     shuffled = index_of([parts[i] for i in order], labels[order], order)
     assert np.array_equal(grown.search(queries, params)[1], shuffled.search(queries, params)[1])
@@ -93,7 +93,7 @@ def test_votes_follow_their_definition_and_a_background_takes_them_away():
     query, index = moved(parts[2], 1, 0, rng), index_of([*parts, parts[2]], range(7))
     for kind, (budget, noise, power, scale) in enumerate(matching.MATCHERS):
         matches = matching.match(index, query, kind, None)
-        params = SearchParams(matching.NEIGHBOURS, matching.PER_LABEL, budget, matching.CHANCE)
+        params = ProbeParams(matching.NEIGHBOURS, matching.PER_LABEL, budget, matching.CHANCE)
         d = index.search(query.codes, params).distances
         votes = scale * ((d[:, -1:] - d) / (d[:, -1:] + noise)) ** power
         assert np.allclose(matches[:, VOTE], votes[votes > matching.LEAST_VOTE], rtol=1e-4)

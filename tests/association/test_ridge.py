@@ -5,15 +5,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hmax.association import dual, linear, ridge
-from hmax.association.compact import Compact
 from hmax.association.examples import Examples
 from hmax.association.packed import unpack
-from hmax.association.projection import Projection
 from hmax.association.readout import Setup
-from hmax.association.ridge import Ridge
-from hmax.association.weighing import RIDGE
-from hmax.memory.threshold import THRESHOLD
+from hmax.association.ridge import dual, factor, linear
+from hmax.association.ridge.block_pca import BlockPCA
+from hmax.association.ridge.block_weights import RIDGE
+from hmax.association.ridge.dual import DualRidge
+from hmax.association.ridge.primal import PrimalRidge
+from hmax.memory.settings import THRESHOLD
 
 SIZE = 240
 SETUP = Setup({"a": 160, "b": 80}, {"b": ({}, {"b": 0.05}, {"b": 8})})
@@ -33,7 +33,7 @@ def clusters(counts, noise=0.8, seed=0, size=SIZE):
 
 
 def fitted(vectors, labels, setup=SETUP):
-    readout = Ridge(setup)
+    readout = DualRidge(setup)
     readout.update(Examples.of({"features": vectors}, labels))
     return readout
 
@@ -52,8 +52,8 @@ def textbook(vectors, labels, penalty):
 
 @pytest.fixture
 def small_batches(monkeypatch):
-    monkeypatch.setattr(ridge, "_BATCH", 16)
-    monkeypatch.setattr(dual, "_BAND", 16)
+    monkeypatch.setattr(dual, "_BATCH", 16)
+    monkeypatch.setattr(factor, "_BAND", 16)
 
 
 def test_weights_solve_the_normal_equations(small_batches):
@@ -80,16 +80,16 @@ def test_any_history_gives_the_answers_of_its_outcome(seed, steps):
     order = rng.permutation(len(labels))
     vectors, labels = vectors[order], np.unique(labels[order], return_index=True)[1][labels[order]]
     everything = Examples.of({"features": vectors}, labels)
-    readout, present, offered = Ridge(SETUP), np.arange(len(labels)) < 40, 40
+    readout, present, offered = DualRidge(SETUP), np.arange(len(labels)) < 40, 40
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(dual, "_BAND", 16)
+        patch.setattr(factor, "_BAND", 16)
         for step in [1, *steps]:
             if step > 0:
                 present[offered : offered + step], offered = True, offered + step
             elif step < 0:
                 present[rng.choice(np.flatnonzero(present), -step)] = False
             else:
-                saved, readout = readout, Ridge(SETUP)
+                saved, readout = readout, DualRidge(SETUP)
                 readout.restore(saved.state(), saved.examples)
                 continue
             readout.update(everything.subset(np.flatnonzero(present)))
@@ -186,9 +186,9 @@ def compact(monkeypatch):
     """A compact read-out of 1,200 examples, ten more labels to teach it, and the drawing."""
     monkeypatch.setattr(linear, "SHORTLIST_FROM", 500)
     vectors, labels, draw = clusters([4] * 310, noise=0.5)
-    projection = Projection.fit(Examples.of({"features": vectors}, labels), SETUP, size=100)
+    projection = BlockPCA.fit(Examples.of({"features": vectors}, labels), SETUP, size=100)
     everything = Examples.of({"features": projection.apply(vectors)}, labels)
-    readout = Compact(SETUP, projection)
+    readout = PrimalRidge(SETUP, projection)
     readout.update(everything.subset(slice(1200)))
     return readout, everything, draw
 
@@ -208,7 +208,7 @@ def test_compact_weights_solve_the_normal_equations(compact):
 
 def test_compact_forgets_and_restores(compact):
     saved, everything, draw = compact
-    readout = Compact(SETUP, Projection.restore(saved.projection.state()))
+    readout = PrimalRidge(SETUP, BlockPCA.restore(saved.projection.state()))
     readout.restore(saved.state(), saved.examples)
     readout.update(everything.subset(np.arange(6, 1204)))
     found = answers(readout, draw(np.arange(301)), False)[0]
@@ -216,10 +216,10 @@ def test_compact_forgets_and_restores(compact):
     assert np.array_equal(found[1:, 0], np.arange(1, 301))
 
 
-def test_full_weights_give_the_raw_scores_of_compact_features(compact):
+def test_label_weights_give_the_raw_scores_of_compact_features(compact):
     readout, _, draw = compact
     [query] = draw([3])
-    raw = readout.full_weights(np.arange(300)) @ query
+    raw = np.stack([*map(readout.label_weights, range(300))]) @ query
     labels = readout.answer({"features": query}, 5, True).labels
     assert np.array_equal(labels, np.argsort(-raw)[:5])
 
@@ -227,7 +227,7 @@ def test_full_weights_give_the_raw_scores_of_compact_features(compact):
 def test_a_projection_keeps_room_for_features_not_yet_seen():
     vectors, labels, draw = clusters([4] * 100)
     vectors[:, 160:] = 0
-    projection = Projection.fit(Examples.of({"features": vectors}, labels), SETUP, size=60)
+    projection = BlockPCA.fit(Examples.of({"features": vectors}, labels), SETUP, size=60)
     later = draw(labels) * (np.arange(SIZE) >= 160)
     assert projection.size == 60
     assert np.sum(projection.apply(later) ** 2) == pytest.approx(np.sum(later**2), rel=0.5)

@@ -8,12 +8,17 @@ import pytest
 from PIL import Image
 
 from hmax import HmaxError
-from hmax.base.cluster import workers
 from hmax.cli import run
+from hmax.cortex.extract import extract
+from hmax.cortex.model import Model
+from hmax.cortex.networks.plus import Plus
 from hmax.images.synthetic import dead_leaves
 
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
+
+from hmax.base.cluster import spread  # noqa: E402
+
 LOCAL = {
     "threads_per_worker": 1,
     "host": "127.0.0.1",
@@ -32,19 +37,13 @@ def address():
         yield cluster.scheduler_address
 
 
-def test_threads_keep_the_order():
-    with workers(None, 3) as spread:
-        assert list(spread(pow, 2, range(20))) == [2**k for k in range(20)]
-
-
 def test_each_worker_receives_what_is_shared_once(address):
     def count(seen, item):
         seen.append(item)
         time.sleep(0.01)
         return item, os.getpid(), len(seen)
 
-    with workers(address) as spread:
-        items, pids, counts = np.array(list(spread(count, [], range(40)))).T
+    items, pids, counts = np.array(list(spread(address, count, [], range(40)))).T
     assert items.tolist() == list(range(40))
     assert len(set(pids) - {os.getpid()}) == 2
     for pid in set(pids):  # a fresh copy would start counting again
@@ -52,8 +51,8 @@ def test_each_worker_receives_what_is_shared_once(address):
 
 
 def test_an_error_in_a_task_reaches_the_caller(address):
-    with workers(address) as spread, pytest.raises(ZeroDivisionError):
-        list(spread(divmod, 1, [3, 2, 1, 0]))
+    with pytest.raises(ZeroDivisionError):
+        list(spread(address, divmod, 1, [3, 2, 1, 0]))
 
 
 @pytest.mark.parametrize("layer", [[], ["--layer", "c1"]])
@@ -76,24 +75,26 @@ def test_a_worker_that_dies_loses_nothing(address, tmp_path):
             os._exit(1)
         return item**2
 
-    with workers(address) as spread:
-        assert list(spread(die_once, tmp_path / "died", range(30))) == [k**2 for k in range(30)]
+    assert list(spread(address, die_once, tmp_path / "died", range(30))) == [
+        k**2 for k in range(30)
+    ]
     assert (tmp_path / "died").exists()
 
 
 def test_an_input_that_kills_every_worker_ends_in_a_message(address):
-    with workers(address) as spread, pytest.raises(HmaxError, match="workers in turn died"):
-        list(spread(lambda shared, item: os._exit(1), None, [0]))
+    with pytest.raises(HmaxError, match="workers in turn died"):
+        list(spread(address, lambda shared, item: os._exit(1), None, [0]))
 
 
 def test_a_scheduler_that_goes_away_ends_in_a_message(monkeypatch):
-    monkeypatch.setattr("hmax.base.dask.PATIENCE", 2)
+    monkeypatch.setattr("hmax.base.cluster.PATIENCE", 2)
     with (
         dask.config.set({"distributed.comm.timeouts.connect": "2s"}),
         distributed.LocalCluster(n_workers=1, **LOCAL) as cluster,
-        workers(cluster.scheduler_address) as spread,
     ):
-        results = spread(lambda pause, item: time.sleep(pause), 0.2, range(1000))
+        results = spread(
+            cluster.scheduler_address, lambda pause, item: time.sleep(pause), 0.2, range(1000)
+        )
         next(results)
         cluster.sync(cluster.scheduler.close)
         with pytest.raises(HmaxError, match="scheduler went away"):
@@ -101,15 +102,15 @@ def test_a_scheduler_that_goes_away_ends_in_a_message(monkeypatch):
 
 
 def test_an_absent_scheduler(monkeypatch):
-    monkeypatch.setattr("hmax.base.dask.PATIENCE", 0.2)
+    monkeypatch.setattr("hmax.base.cluster.PATIENCE", 0.2)
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
-        with pytest.raises(HmaxError, match="No Dask scheduler answers"), workers(address):
-            pass
+        with pytest.raises(HmaxError, match="No Dask scheduler answers"):
+            list(spread(address, pow, 2, [1]))
 
 
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(HmaxError, match=r"\[cluster\]"), workers("anywhere"):
-        pass
+    with pytest.raises(HmaxError, match=r"\[cluster\]"):
+        list(extract(Model(Plus(), Plus().default_dictionary(0)), [], scheduler="anywhere"))

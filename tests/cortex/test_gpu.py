@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from hmax import HmaxError, ImageError
+from hmax.cortex.extract import extract
 from hmax.cortex.gpu import layer_on
 from hmax.cortex.model import Model
 from hmax.cortex.presets import PRESETS, get_preset
-from hmax.images.decode import decode
 from hmax.images.synthetic import dead_leaves
 
 torch = pytest.importorskip("torch", reason="the GPU path needs PyTorch")
@@ -26,7 +26,7 @@ def model_of(name):
 def test_a_device_gives_the_features_of_the_kernels_in_order(name, device):
     model = model_of(name)
     items = [*IMAGES[:8], dead_leaves(20, size=80)[:50], b"no image", *IMAGES[8:]]
-    tuned, batched = (list(model.stream(items, decode, device=one)) for one in (None, device))
+    tuned, batched = (list(extract(model, items, device=one)) for one in (None, device))
     assert isinstance(batched.pop(9), ImageError)
     assert isinstance(tuned.pop(9), ImageError)
     # Inhibition and the place of a maximum are steps, which rounding can tip for a few units.
@@ -46,7 +46,7 @@ def test_only_shapes_that_fill_a_batch_go_to_the_device(name, device, monkeypatc
     monkeypatch.setattr(type(model.network), "respond", counted)
     squares = [image[:edge, :edge] for edge, image in enumerate(IMAGES[:16], 48)]
     items = [IMAGES[0][:40], *squares, IMAGES[1][:, :50]]
-    tuned, batched = (list(model.stream(items, decode, device=one)) for one in (None, device))
+    tuned, batched = (list(extract(model, items, device=one)) for one in (None, device))
     assert batches == [{"plus": 18, "fhlib": 16}[name]]  # plus brings any image to one shape
     assert np.quantile(np.abs(np.subtract(tuned, batched)), 0.95, axis=1).max() < 1e-3
 
@@ -59,7 +59,7 @@ def test_a_layer_comes_back_as_numpy(device):
 
 
 def test_a_batch_of_a_shape_too_small_gives_an_error_for_each_image():
-    results = list(model_of("serre").stream([IMAGES[0][:20]] * 16, decode, device="cpu"))
+    results = list(extract(model_of("serre"), [IMAGES[0][:20]] * 16, device="cpu"))
     assert ["too small" in str(result) for result in results] == [True] * 16
 
 
@@ -73,17 +73,17 @@ def test_a_batch_that_does_not_fit_is_halved(monkeypatch):
         return features(network, images, dictionary)
 
     monkeypatch.setattr(type(model.network), "features", cramped)
-    rows = list(model.stream(IMAGES, decode, device="cpu"))
+    rows = list(extract(model, IMAGES, device="cpu"))
     assert np.allclose(rows, [model.kernel(image) for image in IMAGES], atol=1e-3)
 
 
 @pytest.mark.parametrize("device", ["cuda:99", "abacus"])
 def test_an_absent_device_is_named_with_the_remedy(device):
     with pytest.raises(HmaxError, match=f"device '{device}'.*leave the device out"):
-        model_of("plus").stream(IMAGES, decode, device=device)
+        extract(model_of("plus"), IMAGES, device=device)
 
 
 def test_without_pytorch_the_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(HmaxError, match=r"\[gpu\]"):
-        model_of("plus").stream(IMAGES, decode, device="cuda")
+        extract(model_of("plus"), IMAGES, device="cuda")

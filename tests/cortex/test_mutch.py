@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from hmax import HmaxError
-from hmax.cortex.c2 import POOLINGS, neighbourhoods
-from hmax.cortex.filters import gabor
+from hmax.cortex.layers.c2 import POOLINGS, neighbourhoods
+from hmax.cortex.layers.filters import gabor
+from hmax.cortex.layers.pyramid import resize
 from hmax.cortex.model import Model
 from hmax.cortex.networks.mutch import Mutch
-from hmax.cortex.pyramid import resize
 from hmax.images.alter import move
 from hmax.images.synthetic import dead_leaves, object_view
 

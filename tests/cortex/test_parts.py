@@ -16,7 +16,8 @@ from hmax.cortex.parts import alignment, detect, dictionary, scale_space, window
 from hmax.cortex.parts.kernels import alignment as tuned_alignment
 from hmax.cortex.parts.kernels import scale_space as tuned_space
 from hmax.cortex.parts.kernels import windows as tuned_windows
-from hmax.cortex.parts.scales import DARK, Scales
+from hmax.cortex.parts.scale_space import DARK
+from hmax.cortex.parts.scales import Scales
 from hmax.cortex.parts.template import Template
 from hmax.images import alter
 from hmax.images.foreground import WHOLE

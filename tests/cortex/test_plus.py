@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hmax import HmaxError
-from hmax.cortex import attention, joining
-from hmax.cortex.cooccurrence import logarithm
 from hmax.cortex.model import Model
-from hmax.cortex.networks.plus import SHIPPED, Plus
-from hmax.cortex.tracing import trace
+from hmax.cortex.networks.plus import Plus, assembly, attention
+from hmax.cortex.networks.plus.attribution import attribute
+from hmax.cortex.networks.plus.cooccurrence import logarithm
+from hmax.cortex.networks.plus.network import SHIPPED
 from hmax.images import alter
 from hmax.images.synthetic import dead_leaves, object_view
 
@@ -55,7 +55,7 @@ def test_kernels_equal_the_plain_definitions(name):
 def test_the_canvas_equals_its_plain_definition_at_any_shape(height, width, index, plain_ground):
     scene = object_view(index, 0, size=200) if plain_ground else dead_leaves(index, size=200)
     image = scene[100 - height // 2 :, 100 - width // 2 :][:height, :width]
-    assert np.abs(SMALL.prepare(image) - SMALL.fixated(image[None])[0]).max() < 1e-3
+    assert np.abs(SMALL.prepare(image) - SMALL.framed(image[None])[0]).max() < 1e-3
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 processors")
@@ -117,7 +117,7 @@ def test_a_grey_image_has_no_colour_however_it_is_stored():
     grey = IMAGES["grey"]
     features = PLUS.kernel(grey)
     assert np.allclose(features, PLUS.kernel(np.dstack([grey] * 3)), atol=1e-5)
-    assert not any(by_block(features)[name].any() for name in joining.HUES)
+    assert not any(by_block(features)[name].any() for name in assembly.HUES)
 
 
 def test_the_logarithm_acts_on_eigenvalues_like_a_logarithm():
@@ -150,7 +150,7 @@ def test_layers_from_the_kernels_equal_the_plain_ones(name):
 @pytest.mark.parametrize("name", ["object", "scene", "grey"])
 def test_a_traced_score_lies_on_the_image_but_for_the_centring(name):
     image, weights = IMAGES[name], PLUS.kernel(IMAGES["deep"]) + PLUS.kernel(IMAGES[name])
-    maps, baseline = trace(PLUS.network, PLUS.dictionary, image, weights)
+    maps, baseline = attribute(PLUS.network, PLUS.dictionary, image, weights)
     uncentred = Model(PLUS.network, {**PLUS.dictionary, "centre": 0 * PLUS.dictionary["centre"]})
     terms = by_block(weights * uncentred.kernel(image))
     for kind, values in maps.items():

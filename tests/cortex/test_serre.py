@@ -9,9 +9,10 @@ from PIL import Image
 
 from hmax import HmaxError, ImageError
 from hmax.cortex.dictionary_file import checksum, read_dictionary
-from hmax.cortex.kernels.nearest_window import NearestWindow
+from hmax.cortex.extract import extract
 from hmax.cortex.model import Model
 from hmax.cortex.networks.serre import Serre
+from hmax.cortex.networks.serre.kernels.s2_c2 import NearestWindow
 from hmax.images.decode import decode
 from hmax.images.synthetic import dead_leaves, object_view
 
@@ -155,7 +156,7 @@ def test_tensors_give_the_same_features_and_a_small_image_only_its_error(patches
     pytest.importorskip("torch")
     model = Model(replace(SMALL, response="squared"), patches)
     images = [object_view(0, 0, size=40), np.zeros((9, 9), np.uint8), object_view(1, 0, size=40)]
-    first, error, last = model.stream(images, decode, device="cpu")
+    first, error, last = extract(model, images, device="cpu")
     np.testing.assert_allclose(first, model.kernel(images[0]), atol=1e-4)
     np.testing.assert_allclose(last, model.kernel(images[2]), atol=1e-4)
     assert isinstance(error, ImageError)

@@ -8,7 +8,7 @@ from PIL import Image
 from hmax import Memory
 from hmax.cli import run
 from hmax.cortex.networks.mutch import Mutch
-from hmax.experiments import workplace
+from hmax.experiments import feature_source
 from hmax.experiments.cache import Cache, fingerprint
 from hmax.experiments.cooccurrence import paper
 from hmax.experiments.cooccurrence.run import reproduce_cooccurrence
@@ -18,7 +18,7 @@ from hmax.experiments.evaluation.splits import Splits, random_splits
 from hmax.experiments.labelled import Labelled
 from hmax.images.find import find_images
 from hmax.images.synthetic import dead_leaves, object_view
-from hmax.memory.threshold import THRESHOLD
+from hmax.memory.settings import THRESHOLD
 
 SMALL = {"short_edge": 64, "levels": 4, "sizes": [2, 4], "n_prototypes": 64}
 SET = [f"--set={name}={value}" for name, value in SMALL.items()]
@@ -77,13 +77,13 @@ def test_evaluate_compares_presets_and_keeps_labels_text(photos, tmp_path):
 
 
 def test_the_default_preset_looks_at_each_image_once(photos, monkeypatch):
-    seen, extract = [], workplace.extract
+    seen, extract = [], feature_source.extract
 
     def watched(model, paths, **keywords):
         seen.extend(paths)
         return extract(model, paths, **keywords)
 
-    monkeypatch.setattr(workplace, "extract", watched)
+    monkeypatch.setattr(feature_source, "extract", watched)
     assert run(["evaluate", str(photos), "--splits=2", "--train=2"]) == 0
     assert len(seen) == len(set(seen)) > 24
 
@@ -168,7 +168,7 @@ def test_the_reproduction_writes_the_papers_rows_and_resumes(photos, tmp_path, m
     whole = reproduce("whole", None)
     with pytest.raises(KeyboardInterrupt):
         reproduce("cut", interrupt)
-    monkeypatch.setattr(workplace, "extract", None)  # every feature must come from the cache
+    monkeypatch.setattr(feature_source, "extract", None)  # every feature must come from the cache
     assert reproduce("cut", lambda done, total: calls.append(done / total)) == whole
     assert min(calls) > 0.5
     table = rows(tmp_path / "cut/table1.csv")

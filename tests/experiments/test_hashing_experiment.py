@@ -7,7 +7,7 @@ from PIL import Image
 from hmax import HmaxError
 from hmax.association.schemes import get_scheme
 from hmax.cli import run
-from hmax.experiments.hashing.contest import CUES, Contest, Setting
+from hmax.experiments.hashing.comparison import CUES, SchemeComparison, Setting
 from hmax.experiments.hashing.repeat import Repeat
 from hmax.experiments.hashing.run import reproduce_hashing
 from hmax.experiments.hashing.turntable import read_turntable
@@ -52,10 +52,10 @@ def test_the_sweep_agrees_with_the_products_tables_but_never_widens():
     rng = np.random.default_rng(0)
     rows = {name: rng.dirichlet([0.02] * 256, 120).astype("f4") for name in ("vector", *CUES)}
     taught, queries = ({k: v[run] for k, v in rows.items()} for run in (np.s_[:80], np.s_[80:]))
-    contest = Contest(taught, np.arange(80) // 4, 0, sweep=True)
-    outcomes = {outcome.setting: outcome for outcome in contest.play(queries)}
-    standardised, distances = contest.distances(queries)
-    index = get_scheme("lfsh", 13, 50).build(contest.vectors, {})
+    comparison = SchemeComparison(taught, np.arange(80) // 4, 0, sweep=True)
+    outcomes = {outcome.setting: outcome for outcome in comparison.run(queries)}
+    standardised, distances = comparison.distances(queries)
+    index = get_scheme("lfsh", 13, 50).build(comparison.vectors, {})
     found, outcome = index.candidates(standardised["vector"], {}), outcomes[Setting("lfsh", 13, 50)]
     assert outcome.candidates.tolist() == found.counts.tolist()
     assert outcome.nearest.tolist() == [

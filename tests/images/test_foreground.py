@@ -8,7 +8,7 @@ from hmax.images import alter, background
 from hmax.images.boxes import parse_box
 from hmax.images.foreground import UNKNOWN, WHOLE, Foreground, in_box, on_even_ground
 from hmax.images.synthetic import dead_leaves
-from hmax.memory.rooms import SHOWN
+from hmax.memory.parts.rooms import SHOWN
 
 
 def carpet():

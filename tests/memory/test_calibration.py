@@ -3,7 +3,7 @@ import pytest
 
 from hmax import HmaxError, Memory
 from hmax.memory.calibration import choose_threshold, shares_at
-from hmax.memory.threshold import THRESHOLD
+from hmax.memory.settings import THRESHOLD
 
 
 def drawn(rng, count):

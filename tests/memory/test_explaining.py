@@ -71,5 +71,5 @@ def test_what_cannot_be_explained_is_said(path, thumbnail):
         memory.teach([large(0, 0), large(1, 0)], ["a", "b"])
         with pytest.raises(HmaxError, match="no layers"):
             memory.explain(large(0, 0)).save(io.BytesIO(), view="layers")
-        with pytest.raises(HmaxError, match="preset plus"):
+        with pytest.raises(HmaxError, match="such as plus"):
             memory.locate(large(0, 0))

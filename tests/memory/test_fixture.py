@@ -84,14 +84,15 @@ def test_the_first_write_gives_format_1_the_parts_that_teaching_would(old, tmp_p
 
 KILLED = """
 import os, sys, hmax
-from hmax.memory import migration, recall
-migration._BATCH, keep, calls = 2, recall.Recall.keep_imprint, []
+from hmax.memory import snapshot
+from hmax.memory.maintenance import migration
+migration._BATCH, keep, calls = 2, snapshot.Snapshot.keep, []
 def die(*arguments):
     keep(*arguments)
     calls.append(1)
     if len(calls) == int(sys.argv[2]):
         os._exit(9)
-recall.Recall.keep_imprint = die
+snapshot.Snapshot.keep = die
 hmax.Memory(sys.argv[1]).rename("007", "seven")
 """
 

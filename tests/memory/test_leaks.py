@@ -13,8 +13,8 @@ from PIL import Image
 
 from hmax import Memory
 from hmax.images.decode import decode
-from hmax.memory import database
 from hmax.memory.results import Busy
+from hmax.memory.storage import database
 
 PLACE = b"51.4779 N, 0.0015 W"
 FHLIB = {"preset": "fhlib", "short_edge": 64, "levels": 4, "sizes": [2, 4], "n_prototypes": 64}

@@ -13,7 +13,7 @@ from hmax import HmaxError, ImageError, Memory
 from hmax.association.hashing.families import ComponentSigns
 from hmax.association.schemes import Scheme
 from hmax.memory.results import NotFound
-from hmax.memory.shelf import Shelf
+from hmax.memory.storage.arrays import ArrayStore
 
 
 def summary(results):
@@ -281,7 +281,7 @@ def test_an_interrupted_forget_changes_no_answer(memory, view, monkeypatch):
     queries = [view(i, 7) for i in range(5)]
     expected = memory.recognize(queries)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Shelf, "save", interrupt)
+        patch.setattr(ArrayStore, "save", interrupt)
         memory.forget("object 1")
     assert memory.recognize(queries) == expected
 

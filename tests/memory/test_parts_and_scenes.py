@@ -58,7 +58,7 @@ def test_every_call_gives_one_answer(taught):
 
 
 def test_the_whole_image_is_not_computed_where_keypoints_decide(taught, monkeypatch):
-    monkeypatch.setattr(type(taught._recall.eye()), "vectors", None)
+    monkeypatch.setattr(type(taught._session.extractor()), "extract", None)
     assert taught.recognize(scene_of([(poster(1), (320, 240), 1.6, 20)])[0]).label == "poster 1"
     with pytest.raises(TypeError):
         taught.recognize(poster(7))
@@ -223,9 +223,9 @@ def test_an_answer_is_made_again_if_its_example_is_forgotten_meanwhile(path, mon
 
     def interrupted(*arguments, **keywords):
         monkeypatch.undo()
-        sight = look(*arguments, **keywords)
+        matched = look(*arguments, **keywords)
         memory.forget("a")
-        return sight
+        return matched
 
     with Memory(path) as memory:
         memory.teach([poster(0), poster(1)], ["a", "b"])

@@ -14,11 +14,11 @@ from hmax import Memory
 
 TEACHER = """
 import os, sys, time
-import hmax.memory.teaching
+import hmax.memory.teach
 from hmax import Memory
 from hmax.images.synthetic import object_view
 
-hmax.memory.teaching._BATCH_SIZE = 4
+hmax.memory.teach._BATCH_SIZE = 4
 path, first, last, *room = sys.argv[1:]
 if room:
     import resource, signal

@@ -8,6 +8,7 @@ from zlib import crc32
 import numpy as np
 
 from hmax.association.packed import pack, unpack
+from hmax.base.arrays import appended
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +55,13 @@ class Examples:
     def packed(self, rows: np.ndarray | slice, name: str = "features") -> np.ndarray:
         """The vectors of some rows as they are stored; see `hmax.association.packed`."""
         return self.read(name, self.ids[rows])
+
+    def held(self, first: np.ndarray) -> np.ndarray:
+        """The packed features of every row, given those of the `first` rows, which it replaces."""
+        every = appended(first, len(self) - len(first))
+        for start in range(len(first), len(self), 64):
+            every[start : start + 64] = self.packed(slice(start, start + 64))
+        return every
 
     def vectors(self, rows: np.ndarray | slice, name: str = "features") -> np.ndarray:
         """The float32 vectors of some rows. Each call reads them anew."""

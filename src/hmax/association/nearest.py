@@ -1,15 +1,21 @@
-"""The paper's read-out: the label of the nearest candidate, by standardised distance."""
+"""The paper's read-out: the label of the nearest candidate, by standardised distance.
+
+benchmarks/constants.py chooses MARGIN and ONE_EXAMPLE.
+"""
+
+from dataclasses import replace
 
 import numpy as np
 
-from hmax.association.activity import Column
 from hmax.association.examples import Examples
-from hmax.association.hashing.index import nested, part, runs
+from hmax.association.hashing.index import Column, runs
+from hmax.association.hashing.state import nested, part
+from hmax.association.open_set import NEAREST_TRUST, Fit, OpenSetCalibration, calibrate, margin_of
+from hmax.association.packed import pack, unpack
 from hmax.association.readout import Answer, Query, Readout, Setup, State
 from hmax.association.schemes import get_scheme
 from hmax.association.search import Search
-from hmax.association.standard import Reader, Standard
-from hmax.association.unknown import NEAREST_TRUST, Calibration, Fit, calibrate, margin_of
+from hmax.association.standardizer import Reader, Standardizer
 from hmax.base.jit import kernel
 
 #: Up to this many candidates are read from the store; for more, all examples are held in memory.
@@ -20,7 +26,7 @@ _TRIALS = 128
 #: While labels are few, the boundary lies this far, in evidence, from what the examples show.
 MARGIN = 0.6
 #: With one example the unit of distance is the spread between its components, or 1 if none.
-ONE_EXAMPLE = Calibration(boundary=4.0, spread=0.25)
+ONE_EXAMPLE = OpenSetCalibration(boundary=4.0, spread=0.25)
 
 
 class Nearest(Readout):
@@ -29,7 +35,7 @@ class Nearest(Readout):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self.search = Search(get_scheme(setup.hashing), setup.seed)
-        self._held: list[np.ndarray] = []
+        self._held: np.ndarray | None = None
 
     @property
     def cues(self) -> tuple[str, ...]:
@@ -37,7 +43,7 @@ class Nearest(Readout):
 
     def update(self, examples: Examples) -> None:
         if not self.search.kept(examples):
-            self._held = []
+            self._held = None
         self.examples = examples
         if self.search.update(examples):
             self._calibration = _calibration(examples, self.search.standard)
@@ -77,9 +83,9 @@ class Nearest(Readout):
         return {"calibration": np.array(self._calibration), **nested("search", self.search.state())}
 
     def restore(self, state: State, examples: Examples) -> None:
-        self.examples, self._held = examples, []
+        self.examples, self._held = examples, None
         self.search.restore(part("search", state), examples)
-        self._calibration = Calibration(*state["calibration"].tolist()[:2])
+        self._calibration = OpenSetCalibration(*state["calibration"].tolist()[:2])
 
     def _runners_up(self, query: Query, found: np.ndarray, top: int) -> np.ndarray:
         """If the candidates hold too few labels, a row for each of the next, by a wider search."""
@@ -103,31 +109,20 @@ class Nearest(Readout):
         scale = self.search.standard.scale
         if features.shape != scale.shape:
             raise ValueError(f"Examples of {len(scale)} cannot be compared with {features.shape}.")
-        if len(rows) <= _READ and not self._held:
+        if len(rows) <= _READ and self._held is None:
             return _packed_distances(
                 self.examples.packed(rows), np.arange(len(rows)), features, scale
             )
-        distances = np.empty(len(rows), np.float32)
-        for number, packed in enumerate(self._hold()):
-            here = rows // _WIDEST == number
-            distances[here] = _packed_distances(packed, rows[here] % _WIDEST, features, scale)
-        return distances
-
-    def _hold(self) -> list[np.ndarray]:
-        """Every example's packed features, in runs, so that growing never copies them all."""
-        held = sum(map(len, self._held))
-        if held < len(self.examples):
-            del self._held[held // _WIDEST :]
-            for start in range(len(self._held) * _WIDEST, len(self.examples), _WIDEST):
-                self._held.append(self.examples.packed(slice(start, start + _WIDEST)))
-        return self._held
+        first = np.empty((0, len(scale) + 1), np.int16) if self._held is None else self._held
+        self._held = self.examples.held(first)
+        return _packed_distances(self._held, rows, features, scale)
 
 
 def _evidence(mean_squares: np.ndarray) -> np.ndarray:
     return -np.log(mean_squares + 1e-6)
 
 
-def _calibration(examples: Examples, standard: Standard) -> Calibration:
+def _calibration(examples: Examples, standard: Standardizer) -> OpenSetCalibration:
     """Calibrate on a sample of the examples, each left out alone and with its whole label.
 
     An example is at distance 0 from the prototypes that were cut from it, as no new image will
@@ -182,3 +177,49 @@ def _scaled_gaps(
             gap = (np.float32(row[j]) * units[i] - query[j]) * scale[j]
             total += gap * gap
         out[i] = total
+
+
+def as_distances(responses: np.ndarray) -> np.ndarray:
+    """√(−log r), which for r = exp(−d² / 2σ²) is proportional to d."""
+    return np.sqrt(-np.log(np.clip(responses, 1e-30, 1)))
+
+
+class Untuned(Nearest):
+    """`Nearest` on `as_distances` of a `span` of the features.
+
+    A response near 1 falls with the square of the distance, so that prototypes with no good
+    match in an image would otherwise decide which example is nearest.
+    """
+
+    def __init__(self, setup: Setup, span: slice = slice(None)) -> None:
+        super().__init__(setup)
+        self._span = span
+
+    def update(self, examples: Examples) -> None:
+        super().update(self._recoded(examples))
+
+    def restore(self, state: State, examples: Examples) -> None:
+        super().restore(state, self._recoded(examples))
+
+    def answer(self, query: Query, top: int, exhaustive: bool) -> Answer:
+        return super().answer(self.recode(query), top, exhaustive)
+
+    def nearest_of(self, query: Query, rows: np.ndarray) -> tuple[int, float]:
+        return super().nearest_of(self.recode(query), rows)
+
+    def activity(self, query: Query) -> list[Column]:
+        return super().activity(self.recode(query))
+
+    def recode(self, query: Query) -> Query:
+        """A query in the form that is hashed and compared, rounded as the examples were."""
+        return {**query, "features": self._distances_of(pack(query["features"]))}
+
+    def _distances_of(self, packed: np.ndarray) -> np.ndarray:
+        return as_distances(unpack(packed)[..., self._span])
+
+    def _recoded(self, examples: Examples) -> Examples:
+        def read(name: str, ids: np.ndarray) -> np.ndarray:
+            packed = examples.read(name, ids)
+            return pack(self._distances_of(packed)) if name == "features" else packed
+
+        return replace(examples, read=read)

@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from hmax.association.hashing.distances import floats, squared_norms
-from hmax.association.hashing.exact import nearest_among, scan
-from hmax.association.hashing.index import Arrays, Candidates, Everything, Index
+from hmax.association.hashing.distances import floats, nearest_among, scan, squared_norms
+from hmax.association.hashing.index import Candidates
+from hmax.association.hashing.state import Arrays
 from hmax.association.schemes import Scheme
-from hmax.association.search import outgrown
+from hmax.association.search import GrowingIndex
+from hmax.base.arrays import appended
 from hmax.base.errors import HmaxError
 
 
-class Table:
+class RowStore:
     """A float32 matrix that grows at the end, in units that suit float32.
 
     Rows are stored as (x − origin) / unit. For most data these are 0 and 1; data far from the
@@ -25,11 +26,7 @@ class Table:
             spread = np.abs(sample - origin).max() or peak or 1.0
         if np.isfinite(spread) and not (peak < 16 * spread and 1e-4 < spread < 1e6):
             self.origin, self.unit = origin, 2.0 ** np.round(np.log2(spread))
-        self._room = np.empty((0, first.shape[1]), np.float32)
-        self.rows = self._room
-
-    def __getstate__(self) -> dict[str, object]:
-        return {**self.__dict__, "_room": self.rows}
+        self.rows: np.ndarray = np.empty((0, first.shape[1]), np.float32)
 
     def convert(self, values: np.ndarray, first_row: int = 0) -> np.ndarray:
         """`values` in this table's units. `first_row` numbers them in an error."""
@@ -48,42 +45,31 @@ class Table:
 
     def with_more(self, values: np.ndarray) -> np.ndarray:
         """The rows followed by `values`. They count once `rows` is set to the result."""
-        start, stop = len(self.rows), len(self.rows) + len(values)
-        if stop > len(self._room):
-            self._room = np.empty((max(stop, start * 3 // 2), self.rows.shape[1]), np.float32)
-            self._room[:start] = self.rows
+        grown = appended(self.rows, len(values))
         for at in range(0, len(values), 256):
-            run = self.convert(values[at : at + 256], at)
-            self._room[start + at : start + at + len(run)] = run
-        return self._room[:stop]
+            grown[len(self.rows) + at :][:256] = self.convert(values[at : at + 256], at)
+        return grown
 
 
-class Neighbours:
+class Neighbours(GrowingIndex):
     """The nearest rows by Euclidean distance, among those that a scheme proposes."""
-
-    index: Index
 
     def __init__(
         self, scheme: Scheme, vectors: np.ndarray, cues: Arrays, seed: int, effort: float | None
     ) -> None:
         """An empty set, for rows like `vectors` and `cues`."""
-        self.scheme, self.seed, self.effort = scheme, seed, effort
-        self.vectors = Table("X", vectors)
-        self.cues = {name: Table("cues", values) for name, values in cues.items()}
-        self._learned_from = 0
+        super().__init__(scheme, seed, effort)
+        self.vectors = RowStore("X", vectors)
+        self.cues = {name: RowStore("cues", values) for name, values in cues.items()}
 
     def __len__(self) -> int:
         return len(self.vectors.rows)
 
     def add(self, vectors: np.ndarray, cues: Arrays, labels: np.ndarray) -> None:
         """Append rows; `labels` are those of all the rows. An error leaves the set as it was."""
-        start, rows = len(self), self.vectors.with_more(vectors)
+        rows = self.vectors.with_more(vectors)
         cues = {name: table.with_more(cues[name]) for name, table in self.cues.items()}
-        if outgrown(self._learned_from, len(rows)):
-            self.index = self.scheme.build(rows, cues, labels, self.seed, self.effort)
-            self._learned_from = len(rows)
-        else:
-            self.index.add(rows[start:], {name: values[start:] for name, values in cues.items()})
+        self._grow(labels, lambda some: (rows[some], {name: x[some] for name, x in cues.items()}))
         self.vectors.rows = rows
         for name, table in self.cues.items():
             table.rows = cues[name]
@@ -100,7 +86,7 @@ class Neighbours:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For converted queries: distances and rows (queries, count), and the numbers compared."""
         points = floats(self.vectors.rows)
-        if isinstance(self.index, Everything):
+        if self.index.exhaustive:
             # The matrix products are a little inexact, so a few more are measured again.
             among = Candidates.from_matrix(scan(vectors, points, count + 4))
             compared = np.full(len(vectors), len(self))

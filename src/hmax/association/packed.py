@@ -81,24 +81,6 @@ def mixtures(shares: np.ndarray, packed: np.ndarray) -> np.ndarray:
     return result
 
 
-def appended(packed: np.ndarray, rows: int) -> np.ndarray:
-    """`packed` and then some rows of zeros. The result takes the place of `packed`.
-
-    Spare room is kept behind the result, so that growing row by row copies little.
-    """
-    count = len(packed) + rows
-    room = packed.base
-    if not (isinstance(room, _Room) and len(room) >= count):
-        room = _Room((count + count // 8 + 8, packed.shape[1]), np.int16)
-        room[: len(packed)] = packed
-    room[len(packed) : count] = 0
-    return np.ndarray((count, packed.shape[1]), np.int16, room)
-
-
-class _Room(np.ndarray):
-    """Memory that `appended` owns."""
-
-
 @kernel
 def _add_mantissas(shares: np.ndarray, packed: np.ndarray, result: np.ndarray) -> None:
     for i in range(len(packed)):

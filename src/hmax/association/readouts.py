@@ -1,27 +1,22 @@
-"""The read-outs that presets name. Each is imported on first use."""
+"""The read-outs that presets can name."""
 
-from importlib import import_module
+from hmax.association.jalali.readout import Svm
+from hmax.association.nearest import Nearest, Untuned
+from hmax.association.readout import Readout
+from hmax.association.ridge.dual import DualRidge
+from hmax.base.errors import HmaxError
 
-from hmax.association.projection import Projection
-from hmax.association.readout import Readout, Setup
-
-_HOMES = {"nearest": "Nearest", "ridge": "Ridge", "svm": "Svm", "untuned": "Untuned"}
-
-
-def make_readout(name: str, setup: Setup, projection: Projection | None = None) -> Readout:
-    """A read-out that has seen no example. With a `projection`, examples hold compact features."""
-    if projection is not None:
-        from hmax.association.compact import Compact
-
-        return Compact(setup, projection)
-    return getattr(import_module(f"hmax.association.{name}"), _HOMES[name])(setup)
+#: Add your own.
+READOUTS: dict[str, type[Readout]] = {
+    "nearest": Nearest,
+    "ridge": DualRidge,
+    "svm": Svm,
+    "untuned": Untuned,
+}
 
 
-def can_be_compact(name: str) -> bool:
-    """Whether a large memory with this read-out moves to compact features."""
-    return name == "ridge"
-
-
-def needed_cues(name: str, setup: Setup) -> tuple[str, ...]:
-    """The cues that a read-out asks of each image."""
-    return make_readout(name, setup).cues
+def get_readout(name: str) -> type[Readout]:
+    """Look up a read-out."""
+    if name not in READOUTS:
+        raise HmaxError(f"There is no read-out {name!r}; choose from {', '.join(READOUTS)}.")
+    return READOUTS[name]

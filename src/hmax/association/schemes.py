@@ -8,7 +8,8 @@ from typing import Literal
 import numpy as np
 
 from hmax.association.hashing.families import ComponentSigns, Family, FilledBins, Projections
-from hmax.association.hashing.index import VECTOR, Arrays, Everything, Index, Rows
+from hmax.association.hashing.index import VECTOR, FlatIndex, Index, Rows
+from hmax.association.hashing.state import Arrays
 from hmax.base.errors import HmaxError
 
 MOST_BITS, MOST_TABLES = 256, 256
@@ -69,27 +70,29 @@ class Scheme:
     ) -> Index:
         """Index some rows. A learned index uses the `labels` to weigh its cues, and sets its own
         `effort` unless given one."""
-        from hmax.association.hashing.auto import Auto
-        from hmax.association.hashing.tables import Tables
+        from hmax.association.hashing.fused import FusedIndex
+        from hmax.association.hashing.lsh import LSHIndex
 
         rng = np.random.default_rng(seed)
         if self.exhaustive:
-            return Everything(len(vectors))
+            return FlatIndex(len(vectors))
         if self.family is None:
-            return Auto.fit(vectors, {name: cues[name] for name in self.cues}, labels, rng, effort)
+            return FusedIndex.fit(
+                vectors, {name: cues[name] for name in self.cues}, labels, rng, effort
+            )
         rows = {**cues, VECTOR: vectors}[self._cue]
-        return Tables.fit(self._cue, self.family, rows, self.bits, self.tables, rng)
+        return LSHIndex.fit(self._cue, self.family, rows, self.bits, self.tables, rng)
 
     def restore(self, state: Arrays) -> Index:
         """The index that gave `state`."""
-        from hmax.association.hashing.auto import Auto
-        from hmax.association.hashing.tables import Tables
+        from hmax.association.hashing.fused import FusedIndex
+        from hmax.association.hashing.lsh import LSHIndex
 
         if "everything" in state:
-            return Everything(int(state["everything"][0]))
+            return FlatIndex(int(state["everything"][0]))
         if self.family is None:
-            return Auto.restore(self.cues, state)
-        return Tables.restore(self._cue, self.family, state)
+            return FusedIndex.restore(self.cues, state)
+        return LSHIndex.restore(self._cue, self.family, state)
 
     @property
     def _cue(self) -> str:

@@ -17,25 +17,9 @@ if TYPE_CHECKING:
 
 #: The commands, in the order of `hmax --help`.
 COMMANDS = (
-    "demo",
-    "teach",
-    "recognize",
-    "sort",
-    "explain",
-    "calibrate",
-    "list",
-    "forget",
-    "remove",
-    "relabel",
-    "rename",
-    "serve",
-    "export",
-    "rebuild",
-    "features",
-    "compare",
-    "dictionary",
-    "evaluate",
-    "reproduce",
+    *("demo", "teach", "recognize", "sort", "explain", "calibrate"),
+    *("list", "forget", "remove", "relabel", "rename", "serve", "export", "rebuild"),
+    *("features", "compare", "dictionary", "evaluate", "reproduce"),
 )
 
 

@@ -16,6 +16,7 @@ from hmax.base.errors import ImageError
 from hmax.cli import options, show
 from hmax.cli.answers import Record, answer_writer
 from hmax.cli.rows import Format, FormatOption
+from hmax.memory.results import Scene
 
 if TYPE_CHECKING:
     from hmax.images.decode import Decoding, ImageLike
@@ -57,7 +58,7 @@ def recognize(
       hmax recognize things.hmax shelf.jpg --locate --draw boxes/
       hmax recognize things.hmax clip.mp4 --step 10 --format jsonl
     """
-    from hmax.base.folders import new_folder
+    from hmax.base.output import new_folder
     from hmax.images.find import find_images
     from hmax.images.label_folders import LabelFolders
 
@@ -97,10 +98,10 @@ def _answers(
             for match in result.matches
         ]
         record = {**result._asdict(), "matches": matches}
-        if "boxes" in record:
+        if isinstance(result, Scene):
             record |= {"boxes": [box._asdict() for box in result.boxes], "counts": result.counts}
-        if pictures is not None:
-            result.draw(image).save(pictures.place(None, name, ".jpg"), quality=90)
+            if pictures is not None:
+                result.draw(image).save(pictures.place(None, name, ".jpg"), quality=90)
         yield record
 
 

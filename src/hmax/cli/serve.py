@@ -28,7 +28,7 @@ def serve(
     The printed address holds the token that every request to /api/ needs; it is random unless
     HMAX_TOKEN sets it.
     """
-    for module in ("fastapi", "httptools", "python_multipart", "uvicorn"):
+    for module in ("fastapi", "python_multipart", "uvicorn"):
         require(module, "web", "hmax serve")
     from hmax.web.server import Server
 

@@ -29,7 +29,7 @@ def sort(
     """
     from shutil import copy2
 
-    from hmax.base.folders import new_folder
+    from hmax.base.output import new_folder
     from hmax.images.find import find_images
     from hmax.images.label_folders import LabelFolders
 

@@ -84,11 +84,11 @@ def teach(
 
 def _lessons(memory: "hmax.Memory", sources: list["Source"]) -> Iterator["Taught"]:
     """Teach the images together, then each video."""
-    from hmax.memory.lessons import lesson_of
+    from hmax.memory.labelled_images import from_source
 
-    if lessons := [lesson_of(source) for source in sources if not source.is_video]:
+    if lessons := [from_source(source) for source in sources if not source.is_video]:
         with show.progress("Teaching") as progress:
-            yield memory.teach_lessons(lessons, progress)
+            yield memory.teach_labelled(lessons, progress)
     for source in sources:
         if source.is_video:
             yield _teach_video(memory, source)

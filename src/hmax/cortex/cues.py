@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from hmax.base.errors import HmaxError
-from hmax.cortex.colour import OPPONENTS
+from hmax.cortex.layers.colour import OPPONENTS
 from hmax.images.pixels import to_uint8
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ _SPREAD = np.array([int(f"{level:b}", 8) for level in range(8)])  # bits abc bec
 
 def gist(image: np.ndarray) -> np.ndarray:
     """The paper's gist cue: the coarsest C1 level of `fhlib`, resampled to 12×5×5."""
-    from hmax.cortex.pyramid import resize
+    from hmax.cortex.layers.pyramid import resize
 
     return resize(_coarsest_levels().tuned_c1(image)[-1], (5, 5)).ravel()
 

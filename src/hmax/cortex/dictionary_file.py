@@ -22,7 +22,7 @@ def read_dictionary(path: str | os.PathLike[str]) -> Dictionary:
         raise HmaxError(f"There is no dictionary file '{path}'; check its spelling.")
     try:
         if matlab:
-            from hmax.cortex.patch_file import read_patches
+            from hmax.cortex.networks.serre.patch_file import read_patches
 
             return read_patches(path)
         return _read_archive(path)
@@ -40,7 +40,7 @@ def write_dictionary(path: str | os.PathLike[str], dictionary: Dictionary) -> No
     matlab = is_matlab(Path(path))
     with replacing(path) as draft, draft.open("wb") as file:
         if matlab:
-            from hmax.cortex.patch_file import write_patches
+            from hmax.cortex.networks.serre.patch_file import write_patches
 
             write_patches(file, dictionary)
         else:

@@ -4,19 +4,51 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from hmax.base.cluster import workers
-from hmax.base.errors import HmaxError, ImageError
+from hmax.base.errors import HmaxError, ImageError, caught, require
+from hmax.base.parallel import ordered_map
+from hmax.cortex.function import FunctionModel
+from hmax.cortex.gpu import layer_on, stream_on
 from hmax.cortex.model import Model
 from hmax.cortex.network import Map
 from hmax.images.decode import Decoding, ImageLike, decode
-from hmax.images.given import each_owned
+from hmax.images.given import Contents, each_owned
 
+T = TypeVar("T")
+R = TypeVar("R")
 #: An image, or the error of one that could not be had, which keeps its place in the results.
 Item: TypeAlias = ImageLike | ImageError
+
+
+def map_features(
+    model: Model | FunctionModel,
+    prepare: Callable[[T], tuple[R, np.ndarray | None]],
+    items: Iterable[T],
+    n_jobs: int | None,
+    device: str | None,
+) -> Iterator[tuple[R, np.ndarray | None] | ImageError]:
+    """The one way from items to features, in order, with an unusable item's error in its place.
+
+    `prepare` runs on the threads, and gives any value and a decoded image. That value is yielded
+    with the image's features, or with None if it gave no image. With a PyTorch `device` the plain
+    definitions run there in batches; otherwise each thread runs the tuned kernel.
+    """
+
+    def finish(prepared: tuple[R, np.ndarray | None]) -> tuple[R, np.ndarray | None]:
+        value, pixels = prepared
+        return value, None if pixels is None else kernel(pixels)
+
+    if model.network is not None and device is not None:
+        return stream_on(device, model, items, prepare, n_jobs)
+    kernel = model.kernel
+    if model.network is not None:
+        return ordered_map(caught(lambda item: finish(prepare(item))), items, n_jobs)
+    # A user's function runs on the caller's thread, whose state it may rely on.
+    ready = ordered_map(caught(prepare), items, n_jobs)
+    return (one if isinstance(one, ImageError) else caught(finish)(one) for one in ready)
 
 
 def extract(
@@ -28,9 +60,13 @@ def extract(
     scheduler: str | None = None,
 ) -> Iterator[np.ndarray | ImageError]:
     """Yield each image's features in order, or the error of an image that cannot be used."""
-    if scheduler is None:
-        return model.stream(images, _decode, n_jobs=n_jobs, device=device)
-    return _spread(_features, model, images, n_jobs, device, scheduler)
+    if scheduler is not None:
+        return _spread(_features, model, images, n_jobs, device, scheduler)
+    how, items = model.network.decoding, each_owned(images)
+    rows: Iterator[Any] = map_features(
+        model, lambda x: (None, _decode(x, how)), items, n_jobs, device
+    )
+    return (row if isinstance(row, ImageError) else row[1] for row in rows)
 
 
 def extract_layer(
@@ -59,20 +95,20 @@ def _spread(
     device: str | None,
     scheduler: str | None,
 ) -> Iterator[Any]:
-    images = each_owned(images)
-    if scheduler is not None:
-        if device is not None:
-            raise HmaxError("A cluster's workers run on their CPUs; give a device or a scheduler.")
-        images = map(_contents, images)
-    with workers(scheduler, n_jobs) as spread:
-        yield from spread(partial(_attempt, function), model, images)
+    images, attempt = each_owned(images), partial(_attempt, function)
+    if scheduler is None:
+        yield from ordered_map(partial(attempt, model), images, n_jobs)
+        return
+    if device is not None:
+        raise HmaxError("A cluster's workers run on their CPUs; give a device or a scheduler.")
+    require("distributed", "cluster", "Running on a cluster")
+    from hmax.base.cluster import spread
+
+    yield from spread(scheduler, attempt, model, map(_contents, images))
 
 
 def _attempt(function: Callable[[Model, np.ndarray], Any], model: Model, item: Any) -> Any:
-    try:
-        return function(model, _decode(item, model.network.decoding))
-    except ImageError as error:
-        return error.with_traceback(None)
+    return caught(lambda _: function(model, _decode(item, model.network.decoding)))(item)
 
 
 def _features(model: Model, image: np.ndarray) -> np.ndarray:
@@ -80,27 +116,18 @@ def _features(model: Model, image: np.ndarray) -> np.ndarray:
 
 
 def _layer(name: str, device: str | None, model: Model, image: np.ndarray) -> list[Map]:
-    if device is None:
-        return model.layer(name, image)
-    from hmax.cortex.gpu import layer_on
-
-    return layer_on(device, model, name, image)
-
-
-class _File(bytes):
-    """The contents of a file, for a worker that cannot see it."""
-
-    path: str
+    return model.layer(name, image) if device is None else layer_on(device, model, name, image)
 
 
 def _contents(item: Item) -> Item:
+    """The bytes of a file in place of its path, for a worker that cannot see it."""
     if not isinstance(item, str | os.PathLike):
         return item
     try:
-        file = _File(Path(item).read_bytes())
+        file = Contents(Path(item).read_bytes())
     except OSError as error:
         return ImageError(f"{item}: {error.strerror}.")
-    file.path = os.fspath(item)
+    file.filename = os.fspath(item)
     return file
 
 
@@ -110,6 +137,6 @@ def _decode(item: Item, decoding: Decoding) -> np.ndarray:
     try:
         return decode(item, decoding)
     except ImageError as error:
-        if isinstance(item, _File):
-            raise ImageError(f"{item.path}: {error}") from error
+        if isinstance(item, Contents) and item.filename:
+            raise ImageError(f"{item.filename}: {error}") from error
         raise

@@ -16,7 +16,8 @@ from hmax.cortex.model import Model
 from hmax.cortex.network import Dictionary, Map
 
 T = TypeVar("T")
-Outcome = np.ndarray | ImageError
+R = TypeVar("R")
+Outcome = np.ndarray | ImageError | None
 Step = Callable[[Any, Dictionary], Any]
 
 _CHUNK = 512  # images that one thread decodes and sends
@@ -31,22 +32,24 @@ def stream_on(
     name: str,
     model: Model,
     items: Iterable[T],
-    decode: Callable[[T], np.ndarray],
+    prepare: Callable[[T], tuple[R, np.ndarray | None]],
     n_jobs: int | None,
-) -> Iterator[Outcome]:
-    """Yield each item's features, or its error, in order. Threads decode while it computes."""
+) -> Iterator[tuple[R, np.ndarray | None] | ImageError]:
+    """As `extract.map_features`. Threads prepare while the device computes."""
     device = _Device(name, model, n_jobs)
 
-    def work(chunk: list[T]) -> list[Outcome]:
-        done: list[Outcome] = []
-        waiting, pixels = [], 0
-        for image in map(caught(decode), chunk):
+    def work(chunk: list[T]) -> list[Any]:
+        values, rows, waiting, pixels = [], list[Outcome](), list[Outcome](), 0
+        for prepared in map(caught(prepare), chunk):
+            value, image = (None, prepared) if isinstance(prepared, ImageError) else prepared
+            values.append(value)
             waiting.append(image)
             pixels += math.prod(getattr(image, "shape", ())[:2])
             if pixels >= _BATCH_PIXELS:
-                done += device.features(waiting)
+                rows += device.features(waiting)
                 waiting, pixels = [], 0
-        return done + device.features(waiting)
+        pairs = zip(values, rows + device.features(waiting), strict=True)
+        return [row if isinstance(row, ImageError) else (value, row) for value, row in pairs]
 
     threads = min(thread_count(n_jobs), _THREADS)
     return chain.from_iterable(ordered_map(work, batched(items, _CHUNK), threads))
@@ -79,7 +82,7 @@ class _Device:
         Images of a common shape form a batch. The others are first prepared on the CPU, which
         brings them to fewer shapes. What is still rare then is left to the CPU's kernel.
         """
-        results, odd = list(images), {}
+        results, odd = list(images), dict[int, Outcome]()
         rare: dict[int, Any] = {}
         for group in _by_shape(dict(enumerate(images))):
             if len(group) >= _COMMON:

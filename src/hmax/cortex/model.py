@@ -1,21 +1,13 @@
 """A network with its dictionary, ready to turn images into features."""
 
-from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from hmax.base.errors import HmaxError, ImageError, caught
-from hmax.base.parallel import ordered_map
+from hmax.base.errors import HmaxError
 from hmax.cortex.network import Block, Dictionary, Kernel, Map, Network
-from hmax.images.decode import Decoding
-from hmax.images.given import each_owned
-
-T = TypeVar("T")
-#: Decodes an item in the way that it is told.
-Decoder = Callable[[T, Decoding], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,28 +48,3 @@ class Model:
         """One layer for one decoded image; the arrays have no batch axis."""
         self.check_layer(name)
         return self.network.maps(name, image, self.dictionary)
-
-    def stream(
-        self,
-        items: Iterable[T],
-        decode: Decoder[T],
-        *,
-        n_jobs: int | None = None,
-        device: str | None = None,
-    ) -> Iterator[np.ndarray | ImageError]:
-        """Yield each item's features in order, or the error of an image that cannot be used.
-
-        With a PyTorch `device` the plain definitions run there in batches. Otherwise the tuned
-        kernels run on `n_jobs` threads, each decoding its own images.
-        """
-
-        def decoded(item: T) -> np.ndarray:
-            return decode(item, self.network.decoding)
-
-        items = each_owned(items)
-        if device is not None:
-            from hmax.cortex.gpu import stream_on
-
-            return stream_on(device, self, items, decoded, n_jobs)
-        kernel = self.kernel
-        return ordered_map(caught(lambda item: kernel(decoded(item))), items, n_jobs)

@@ -14,6 +14,10 @@ from hmax.images.decode import Decoding
 Dictionary: TypeAlias = Mapping[str, np.ndarray]
 #: The tuned form of a network: one decoded image to float32 features. Any thread may call it.
 Kernel: TypeAlias = Callable[[np.ndarray], np.ndarray]
+#: A layer: from images and the dictionary to its arrays.
+Layer: TypeAlias = Callable[[Array, Dictionary], list["Map"]]
+#: Images that a dictionary is cut from, at most. Each then gives several patches.
+MOST_IMAGES = 1024
 
 
 class Map(NamedTuple):
@@ -53,6 +57,32 @@ class Choice(NamedTuple):
     options: tuple[Mapping[str, float], ...]
 
 
+class Attribution(NamedTuple):
+    """score = `baseline` + the sum of the `maps` (H, W), one for each kind of feature.
+
+    The baseline is what centring the features adds, and whatever belongs to no place.
+    """
+
+    maps: dict[str, np.ndarray]
+    baseline: float
+
+
+class Patterns(NamedTuple):
+    """What an image drives most, as patches of C1 (n, n, `directions`), which are in degrees.
+
+    Each of `prototypes` comes with the pixels where it responds, and `pairs` occur together.
+    """
+
+    directions: tuple[float, ...]
+    prototypes: list[tuple[np.ndarray, np.ndarray]]
+    pairs: list[tuple[np.ndarray, np.ndarray]]
+
+
+def share_out(total: int, sizes: Sequence[int]) -> dict[int, int]:
+    """How many of `total` prototypes each size gets. Sizes that get none are left out."""
+    return {size: len(range(i, total, len(sizes))) for i, size in enumerate(sizes[:total])}
+
+
 @dataclass(frozen=True)
 class Network(ABC):
     """Layers and their numbers. Subclasses are frozen dataclasses of JSON values and tuples.
@@ -61,8 +91,8 @@ class Network(ABC):
     methods take a batch of one shape, on NumPy or PyTorch.
     """
 
-    #: The names that `layer` takes, from the image upward.
-    LAYERS: ClassVar[tuple[str, ...]]
+    #: Whether `default_dictionary` gives one.
+    HAS_DICTIONARY: ClassVar[bool] = False
     #: Whether images are converted to sRGB. The published models take the stored values.
     SRGB: ClassVar[bool] = False
 
@@ -81,10 +111,6 @@ class Network(ABC):
         """The layout of the features."""
 
     @abstractmethod
-    def layer(self, name: str, images: Array, dictionary: Dictionary) -> list[Map]:
-        """One layer, by the plain definitions."""
-
-    @abstractmethod
     def features(self, images: Array, dictionary: Dictionary) -> Array:
         """The features (B, D), by the plain definitions."""
 
@@ -100,8 +126,27 @@ class Network(ABC):
     def check(self, dictionary: Dictionary) -> None:
         """Raise `HmaxError` unless this network can use `dictionary`; kernels check no index."""
 
+    def definitions(self) -> dict[str, Layer]:
+        """The plain form of each layer, for a batch, from the image upward."""
+        return {}
+
+    def tuned_layers(self) -> dict[str, Layer]:
+        """Those layers that kernels give sooner, for one decoded image."""
+        return {}
+
+    @property
+    def LAYERS(self) -> tuple[str, ...]:
+        """The names that `layer` takes."""
+        return tuple(self.definitions())
+
+    def layer(self, name: str, images: Array, dictionary: Dictionary) -> list[Map]:
+        """One layer, by the plain definitions."""
+        return self.definitions()[name](images, dictionary)
+
     def maps(self, name: str, image: np.ndarray, dictionary: Dictionary) -> list[Map]:
         """One layer for one decoded image, without a batch axis, by the quickest means."""
+        if tuned := self.tuned_layers().get(name):
+            return tuned(image, dictionary)
         return unbatched(self.layer(name, image[None], dictionary))
 
     def prepare(self, image: np.ndarray) -> np.ndarray:
@@ -120,6 +165,16 @@ class Network(ABC):
     def readout_options(self, dictionary: Dictionary) -> Mapping[str, Any]:
         """Keywords for the preset's read-out."""
         return {}
+
+    def attribute(
+        self, image: np.ndarray, dictionary: Dictionary, weights: np.ndarray
+    ) -> Attribution | None:
+        """Where `weights` · features comes from in a decoded image, if that can be told."""
+        return None
+
+    def patterns(self, image: np.ndarray, dictionary: Dictionary, count: int) -> Patterns | None:
+        """The `count` strongest prototypes and half as many pairs, if they can be drawn."""
+        return None
 
     def synthetic_dictionary(self, seed: int) -> Dictionary:
         """Learn from seeded synthetic scenes."""

@@ -4,21 +4,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from hmax.association.hashing.index import Arrays
+from hmax.association.hashing.state import Arrays
 from hmax.association.neighbours import Neighbours
 from hmax.association.schemes import Scheme, get_scheme
 from hmax.base.blas import blas_threads
 from hmax.base.errors import HmaxError
 from hmax.base.parallel import ordered_map, thread_count
 
+#: A second matrix with a row for each of X, to be hashed; or None.
+Cues: TypeAlias = ArrayLike | None
 _BATCH = 512
 _CHECKS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": False}
 
@@ -65,7 +68,7 @@ class HashingClassifier(ClassifierMixin, BaseEstimator):
         bits: int | None = None,
         tables: int | None = None,
         effort: float | None = None,
-        random_state: Any = 0,
+        random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.hashing = hashing
@@ -79,72 +82,172 @@ class HashingClassifier(ClassifierMixin, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "classes_")
 
-    def fit(self, X: Any, y: Any, cues: Any = None) -> Self:
-        """Learn X (n_samples, n_features), its labels and, if given, cues (n_samples, n_cues)."""
+    def fit(self, X: ArrayLike, y: ArrayLike, cues: Cues = None) -> Self:
+        """Learn some rows, in place of any learned before.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+            The labels.
+        cues : array-like of shape (n_samples, n_cues), optional
+            Other vectors of the same samples, to be hashed. Give them in every call or in none.
+
+        Returns
+        -------
+        HashingClassifier
+            This classifier.
+        """
         self.__dict__.pop("classes_", None)
         return self.partial_fit(X, y, cues=cues)
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, cues: Any = None) -> Self:
-        """Learn more rows. New labels may come at any time, so `classes` is optional."""
+    def partial_fit(
+        self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None, cues: Cues = None
+    ) -> Self:
+        """Learn more rows. If they are refused, nothing changes.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+            The labels.
+        classes : array-like, optional
+            Labels to know of already. New ones may come at any time.
+        cues : array-like of shape (n_samples, n_cues), optional
+            Other vectors of the same samples, to be hashed. Give them in every call or in none.
+
+        Returns
+        -------
+        HashingClassifier
+            This classifier.
+        """
         first = not self.__sklearn_is_fitted__()
         _check_count(self.n_neighbors)
         with _as_hmax_error():
-            X, y = validate_data(self, X, y, reset=first, **_CHECKS)
+            rows, y = validate_data(self, X, y, reset=first, **_CHECKS)
             check_classification_targets(y)
             known = [] if first else [self.classes_]
-            classes = unique_labels(*known, y, *([] if classes is None else [classes]))
-        labels = np.searchsorted(classes, y)
+            every = unique_labels(*known, y, *([] if classes is None else [classes]))
+        labels = np.searchsorted(every, y)
         if first:
             scheme = self._scheme(cues is not None)
             seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-            cues = _named(scheme.cues, cues, len(X))
-            neighbours = Neighbours(scheme, X, cues, seed, self.effort)
+            named = _named(scheme.cues, cues, len(rows))
+            neighbours = Neighbours(scheme, rows, named, seed, self.effort)
         else:
-            neighbours, cues = self.neighbours_, self._cues(cues, len(X))
-            labels = np.append(np.searchsorted(classes, self.classes_)[self._labels], labels)
+            neighbours, named = self.neighbours_, self._cues(cues, len(rows))
+            labels = np.append(np.searchsorted(every, self.classes_)[self._labels], labels)
         with blas_threads(thread_count(self.n_jobs)):
-            neighbours.add(X, cues, labels)
-        self.neighbours_, self._labels, self.classes_ = neighbours, labels, classes
+            neighbours.add(rows, named, labels)
+        self.neighbours_, self._labels, self.classes_ = neighbours, labels, every
         self.n_samples_fit_ = len(neighbours)
         return self
 
     def kneighbors(
         self,
-        X: Any = None,
+        X: ArrayLike | None = None,
         n_neighbors: int | None = None,
         return_distance: bool = True,
-        cues: Any = None,
-    ) -> Any:
-        """The distances and the training rows (n_queries, n_neighbors), nearest first.
+        cues: Cues = None,
+    ) -> tuple[np.ndarray, np.ndarray] | np.ndarray:
+        """Find each query's nearest training rows.
 
-        Without X the queries are the training rows, and none is its own neighbour.
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features), optional
+            By default the training rows, none of which is its own neighbour.
+        n_neighbors : int, optional
+            By default that of the classifier.
+        return_distance : bool
+        cues : array-like of shape (n_samples, n_cues), optional
+            Other vectors of the same samples, to be hashed. Give them in every call or in none.
+
+        Returns
+        -------
+        distances : ndarray of shape (n_samples, n_neighbors)
+            Only with `return_distance`.
+        rows : ndarray of shape (n_samples, n_neighbors)
+            Nearest first.
         """
         count = self.n_neighbors if n_neighbors is None else n_neighbors
         distances, rows, _ = self._search(X, cues, count, own=X is None)
         return (distances, rows) if return_distance else rows
 
-    def predict(self, X: Any, cues: Any = None) -> np.ndarray:
-        """The commonest label among each query's neighbours; a tie goes to the first class."""
+    def predict(self, X: ArrayLike, cues: Cues = None) -> np.ndarray:
+        """Name each query.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        cues : array-like of shape (n_samples, n_cues), optional
+            Other vectors of the same samples, to be hashed. Give them in every call or in none.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The commonest label among the neighbours. A tie goes to the first class.
+        """
         rows = self._search(X, cues, self.n_neighbors)[1]
         votes = np.sort(self._labels[rows], axis=1)
         backers = sum(votes == votes[:, [place]] for place in range(votes.shape[1]))
         return self.classes_[votes[np.arange(len(votes)), np.argmax(backers, axis=1)]]
 
-    def predict_proba(self, X: Any, cues: Any = None) -> np.ndarray:
-        """Each class's share (n_queries, n_classes) of the neighbours."""
+    def predict_proba(self, X: ArrayLike, cues: Cues = None) -> np.ndarray:
+        """Count the classes among each query's neighbours.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        cues : array-like of shape (n_samples, n_cues), optional
+            Other vectors of the same samples, to be hashed. Give them in every call or in none.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            Each class's share, in the order of `classes_`.
+        """
         rows = self._search(X, cues, self.n_neighbors)[1]
         shares = np.zeros((len(rows), len(self.classes_)))
         np.add.at(shares, (np.arange(len(rows))[:, None], self._labels[rows]), 1)
         return shares / rows.shape[1]
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, cues: Any = None) -> float:
-        """The share of queries that get their label."""
+    def score(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, cues: Cues = None
+    ) -> float:
+        """Measure the accuracy.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+            The labels.
+        sample_weight : array-like of shape (n_samples,), optional
+        cues : array-like of shape (n_samples, n_cues), optional
+            Other vectors of the same samples, to be hashed. Give them in every call or in none.
+
+        Returns
+        -------
+        float
+            The share of the queries that get their label.
+        """
         from sklearn.metrics import accuracy_score
 
         return float(accuracy_score(y, self.predict(X, cues), sample_weight=sample_weight))
 
-    def searched(self, X: Any, cues: Any = None) -> np.ndarray:
-        """How many training rows each query is compared with in full."""
+    def searched(self, X: ArrayLike, cues: Cues = None) -> np.ndarray:
+        """Count the work that hashing leaves.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        cues : array-like of shape (n_samples, n_cues), optional
+            Other vectors of the same samples, to be hashed. Give them in every call or in none.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            How many training rows each query is compared with in full.
+        """
         return self._search(X, cues, self.n_neighbors)[2]
 
     def _scheme(self, cued: bool) -> Scheme:

@@ -1,17 +1,19 @@
 """Images to features, as a scikit-learn transformer."""
 
 import os
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from hmax.association.joining import Joiner, Recipe
-from hmax.association.standard import Standard
+from hmax.association.hashing.index import runs
+from hmax.association.jalali.encoder import CooccurrenceEncoder, EncoderSpec
+from hmax.association.standardizer import Standardizer
 from hmax.base.errors import HmaxError, ImageError
 from hmax.base.sequences import OnDemand
 from hmax.cortex.dictionary_file import read_dictionary
@@ -22,7 +24,8 @@ from hmax.cortex.presets import DEFAULT_PRESET, get_preset
 from hmax.images.decode import ImageLike, decode
 from hmax.images.given import all_owned, as_array, is_file
 
-_BATCH = 256
+#: Images: a list of paths, Pillow images or arrays, an array of them, or a table's one column.
+Images: TypeAlias = Iterable[ImageLike] | ArrayLike
 
 
 class HMAX(TransformerMixin, BaseEstimator):
@@ -80,42 +83,99 @@ class HMAX(TransformerMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.device = device
 
-    def fit(self, X: Any = None, y: Any = None) -> "HMAX":
-        """Learn what the preset needs from images: paths, Pillow images or arrays.
+    def fit(self, X: Images | None = None, y: ArrayLike | None = None) -> Self:
+        """Learn what the preset needs from images.
 
-        Only `jalali` reads the labels `y`, to choose each class's features for co-occurrence;
-        without them it takes all the images as one class.
+        Parameters
+        ----------
+        X : list of images, array or table
+            Paths, Pillow images or arrays; an array (N, H, W) or (N, H, W, 3); or one column of
+            paths.
+        y : array-like of shape (n_images,), optional
+            Only `jalali` reads the labels, to choose each class's features for co-occurrence.
+            Without them it takes all the images as one class.
+
+        Returns
+        -------
+        HMAX
+            This transformer.
         """
         self._fit([] if X is None else _listed(X), y)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
-        """`fit` and then `transform`, computing each image's features once."""
+    def fit_transform(self, X: Images, y: ArrayLike | None = None) -> np.ndarray:
+        """`fit` and then `transform`, computing each image's features once.
+
+        Parameters
+        ----------
+        X : list of images, array or table
+            Paths, Pillow images or arrays; an array (N, H, W) or (N, H, W, 3); or one column of
+            paths.
+        y : array-like of shape (n_images,), optional
+            Only `jalali` reads the labels, to choose each class's features for co-occurrence.
+            Without them it takes all the images as one class.
+
+        Returns
+        -------
+        ndarray of shape (n_images, n_features)
+            The features, as float32.
+        """
         images = _listed(X)
         vectors = self._fit(images, y)
         return self._transform(images) if vectors is None else vectors
 
-    def transform(self, X: Any) -> np.ndarray:
-        """The features (n_images, n_features) as float32."""
+    def transform(self, X: Images) -> np.ndarray:
+        """Compute the features. An unreadable image raises `ImageError`.
+
+        Parameters
+        ----------
+        X : list of images, array or table
+            Paths, Pillow images or arrays; an array (N, H, W) or (N, H, W, 3); or one column of
+            paths.
+
+        Returns
+        -------
+        ndarray of shape (n_images, n_features)
+            The features, as float32.
+        """
         return self._transform(_listed(X))
 
     def layer(self, name: str, image: ImageLike) -> list[Map]:
-        """One layer of one image, such as "c1": arrays with their scale and orientations."""
+        """Compute one layer of one image.
+
+        Parameters
+        ----------
+        name : str
+            A layer of the preset, such as "c1".
+        image : path, bytes, file, Pillow image or array
+
+        Returns
+        -------
+        list of Map
+            The layer's arrays, each with its `name`, `values`, `scale` and `orientations`.
+        """
         (maps,) = extract_layer(self._fitted()[0], name, [image], device=self.device)
         if isinstance(maps, ImageError):
             raise maps
         return maps
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Each feature's block and its number in it."""
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
+        """Name the features.
+
+        Parameters
+        ----------
+        input_features : array-like, optional
+            Ignored.
+
+        Returns
+        -------
+        ndarray of str
+            Each feature's block and its number in it.
+        """
         model, finish = self._fitted()
-        sizes = {block.name: block.size for block in model.blocks}
-        kept = None
-        if isinstance(finish, Joiner):
-            recipe, kept = finish.recipe, finish.kept
-            sizes = dict(zip(recipe.joined, recipe.sizes(finish.groups), strict=True))
+        sizes = getattr(finish, "sizes", {block.name: block.size for block in model.blocks})
         names = np.array([f"{name}_{i}" for name, n in sizes.items() for i in range(n)], object)
-        return names if kept is None else names[kept]
+        return names if (kept := getattr(finish, "kept", None)) is None else names[kept]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "dictionary_") or not self._needs_images(self._network())
@@ -143,10 +203,10 @@ class HMAX(TransformerMixin, BaseEstimator):
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
     def _standardizes(self, network: Network) -> bool:
-        return not _has_default(network) if self.standardize is None else self.standardize
+        return not network.HAS_DICTIONARY if self.standardize is None else self.standardize
 
     def _needs_images(self, network: Network) -> bool:
-        return self._standardizes(network) or not (self.dictionary or _has_default(network))
+        return self._standardizes(network) or not (self.dictionary or network.HAS_DICTIONARY)
 
     def _model(self, images: Sequence[ImageLike]) -> Model:
         network, given = self._network(), self.dictionary
@@ -169,21 +229,23 @@ class HMAX(TransformerMixin, BaseEstimator):
         if images and labels is not None and len(labels) != len(images):
             raise HmaxError(f"There are {len(images)} images but {len(labels)} labels.")
         model = self._model(images)
-        finish: Joiner | Standard | None = None
+        finish: CooccurrenceEncoder | Standardizer | None = None
         vectors = None
         if self._standardizes(model.network):
             vectors = self._features(model, images)
             if options := model.network.readout_options(model.dictionary):
-                recipe = Recipe({block.name: block.size for block in model.blocks}, **options)
+                spec = EncoderSpec({block.name: block.size for block in model.blocks}, **options)
                 labels = np.zeros(len(images)) if labels is None else np.ravel(labels)
-                finish, vectors = Joiner.fit(recipe, vectors, np.unique_inverse(labels)[1])
+                finish, vectors = CooccurrenceEncoder.fit(
+                    spec, vectors, np.unique_inverse(labels)[1]
+                )
             else:
-                finish = Standard.of(np.array_split(vectors, -(-len(vectors) // _BATCH)))
+                finish = Standardizer.of(runs(vectors, 256))
                 vectors = finish(vectors)
         self._state, self.dictionary_ = (model, finish), model.dictionary
         return vectors
 
-    def _fitted(self) -> tuple[Model, Joiner | Standard | None]:
+    def _fitted(self) -> tuple[Model, CooccurrenceEncoder | Standardizer | None]:
         check_is_fitted(self)
         return self._state if hasattr(self, "dictionary_") else (self._model([]), None)
 
@@ -194,11 +256,6 @@ class HMAX(TransformerMixin, BaseEstimator):
                 raise ImageError(f"Image {i}: {row}")
             features[i] = row
         return features
-
-
-def _has_default(network: Network) -> bool:
-    """Whether the network has a dictionary of its own, without the cost of making it."""
-    return type(network).default_dictionary is not Network.default_dictionary
 
 
 def _listed(images: Any) -> Sequence[ImageLike]:

@@ -17,8 +17,8 @@ from hmax.experiments.stimuli.inputs import named
 from hmax.images.boxes import Edges
 from hmax.images.decode import Decoding, ImageLike, decode
 from hmax.images.find import Source
-from hmax.memory.copies import EDGE, fingerprint
-from hmax.memory.lessons import Lesson, lesson_of
+from hmax.memory.labelled_images import LabelledImage, from_source
+from hmax.memory.storage.images import EDGE, fingerprint
 
 
 class LeftOut(NamedTuple):
@@ -64,7 +64,7 @@ class Labelled:
                 )
 
         def look(source: Source) -> bytes:
-            region = lesson_of(source).region(Decoding(EDGE))
+            region = from_source(source).region(Decoding(EDGE))
             for network in networks:
                 network.prepare(region.inside)
             return fingerprint(*region)
@@ -132,14 +132,14 @@ class Labelled:
         ranks[by_class] = np.concatenate([np.arange(count) for count in np.bincount(runs)])
         return ranks
 
-    def lesson(self, row: int) -> Lesson:
+    def labelled(self, row: int) -> LabelledImage:
         """How image `row` is taught."""
-        return lesson_of(Source(self.paths[row], self.labels[self.columns[row]], self.boxes[row]))
+        return from_source(Source(self.paths[row], self.labels[self.columns[row]], self.boxes[row]))
 
     def image(self, row: int) -> ImageLike:
         """Image `row`, or what lies within its box."""
         return (
-            self.lesson(row).region(Decoding(EDGE)).inside if self.boxes[row] else self.paths[row]
+            self.labelled(row).region(Decoding(EDGE)).inside if self.boxes[row] else self.paths[row]
         )
 
     def decoded(self, rows: np.ndarray, network: Network) -> Sequence[np.ndarray]:

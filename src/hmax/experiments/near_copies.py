@@ -26,10 +26,10 @@ from hmax.images.boxes import Region
 from hmax.images.decode import ImageLike, decode
 from hmax.images.foreground import WHOLE
 from hmax.images.pixels import in_colour
-from hmax.memory.imprint import imprint, quantizer_of
-from hmax.memory.part_search import PartSearch
-from hmax.memory.rooms import Rooms
-from hmax.memory.taught_parts import TaughtParts
+from hmax.memory.parts.imprint import imprint, quantizer_of
+from hmax.memory.parts.rooms import Rooms
+from hmax.memory.parts.search import PartSearch
+from hmax.memory.parts.taught import TaughtParts
 
 #: The correlation between the edges of two thumbnails that makes near copies.
 SAME_EDGES = 0.96

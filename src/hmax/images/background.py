@@ -3,6 +3,8 @@
 The camera may shake a little and its exposure may drift. Images are compared as thumbnails, and
 a background is such a thumbnail (h, w, 4) of uint8, whose last channel says how certain each
 pixel is. It is 0 where the background was never seen.
+
+The numbers were chosen with benchmarks/room.py --validate.
 """
 
 from collections.abc import Sequence

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from importlib import import_module
 from itertools import islice
+from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -80,6 +81,17 @@ def decode_pages(path: str | os.PathLike[str], how: Decoding, step: int) -> Iter
                 for pixels in islice(_from_page(file, page, how), first, None, step):
                     yield np.require(pixels, requirements=["C", "W"])
             passed += page.n_pictures
+
+
+def is_tiff_stack(path: Path) -> bool:
+    """Whether this is a TIFF file of several pictures. If it cannot be read, decoding says why."""
+    if path.suffix.lower() not in TIFF.suffixes.split():
+        return False
+    from hmax.images.tiff import is_stack
+
+    with suppress(Exception), path.open("rb") as file:
+        return is_stack(file)
+    return False
 
 
 def full_size(image: ImageLike, pixels: np.ndarray) -> tuple[int, int]:

@@ -13,11 +13,11 @@ from typing import NamedTuple
 from hmax.base.errors import HmaxError
 from hmax.base.text import counted, terminal_text
 from hmax.images.boxes import Edges
+from hmax.images.decode import is_tiff_stack
 from hmax.images.formats import IMAGE_SUFFIXES, RAW_SUFFIXES, VIDEO_SUFFIXES
 from hmax.images.label_folders import LABEL_FILE, SYSTEM_NAMES, label_of
 from hmax.images.labels import clean_label
 from hmax.images.lists import LIST_SUFFIXES, read_list
-from hmax.images.stacks import is_tiff_stack
 
 
 class Source(NamedTuple):
@@ -110,7 +110,17 @@ def is_collection(path: object) -> bool:
 
 
 def list_images(*paths: str | os.PathLike[str]) -> list[Path]:
-    """The images in folders and CSV lists, in the order in which the commands read them."""
+    """The images in folders and CSV lists, in the order in which the commands read them.
+
+    Parameters
+    ----------
+    *paths : path
+        Folders, which are read at every depth; CSV lists; or single images.
+
+    Returns
+    -------
+    list of Path
+    """
     return [source.path for source in logged(find_images(paths, labelled=False)).sources]
 
 

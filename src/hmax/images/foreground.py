@@ -1,4 +1,7 @@
-"""The part of an image that shows the object."""
+"""The part of an image that shows the object.
+
+The numbers were chosen on the tuning half of the real photos; see docs/parts.md.
+"""
 
 from typing import NamedTuple
 

@@ -9,9 +9,8 @@ import numpy as np
 from PIL import Image
 
 from hmax.base.errors import HmaxError, ImageError, require
-from hmax.images.decode import Decoding, decode_pages, reduction
+from hmax.images.decode import Decoding, decode_pages, is_tiff_stack, reduction
 from hmax.images.pixels import check_size, exposed, in_colour
-from hmax.images.stacks import is_tiff_stack
 
 # Only containers that hold their own pictures: a playlist would open other files and addresses.
 _OPTIONS = {"format_whitelist": "mov,matroska,avi,mpeg,mpegts,mpegvideo,asf,flv,ogg"}

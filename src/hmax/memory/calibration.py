@@ -10,12 +10,12 @@ from hmax.base.errors import HmaxError, ImageError, caught
 from hmax.base.parallel import ordered_map
 from hmax.base.progress import Progress
 from hmax.images.labels import NO_OBJECT
-from hmax.memory.copies import fingerprint
-from hmax.memory.lessons import Lesson, named_error
+from hmax.memory.labelled_images import LabelledImage, named_error
 from hmax.memory.predict import EMPTY, Question, predict
-from hmax.memory.recall import Recall
 from hmax.memory.results import Calibration, Match, Shares
-from hmax.memory.threshold import THRESHOLD, threshold_of
+from hmax.memory.session import Session
+from hmax.memory.settings import THRESHOLD, threshold_of
+from hmax.memory.storage.images import fingerprint
 
 #: Thresholds are whole multiples of one over this.
 _STEPS = 10_000
@@ -23,8 +23,8 @@ _CONFIDENCE = 0.95
 
 
 def calibrate(
-    recall: Recall,
-    photos: Sequence[Lesson],
+    session: Session,
+    photos: Sequence[LabelledImage],
     wrong: float,
     n_jobs: int | None,
     progress: Progress | None,
@@ -35,19 +35,19 @@ def calibrate(
     """
     if not (isinstance(wrong, Real) and 0 < wrong < 100):
         raise HmaxError(f"The share of wrong names is a per cent between 0 and 100, not {wrong!r}.")
-    store, decoding = recall.store, recall.eye().decoding
+    store, decoding = session.store, session.extractor().decoding
     labels = {one.label for one in store.objects()}
     if not labels:
         raise HmaxError(EMPTY)
     if not any(photo.label in labels for photo in photos):
         raise HmaxError("No photo has a label that is taught; `hmax list` shows those that are.")
 
-    def ask(photo: Lesson) -> tuple[bytes, Match | None]:
+    def ask(photo: LabelledImage) -> tuple[bytes, Match | None]:
         region = photo.region(decoding)
         if store.known([digest := fingerprint(*region)]):
             return digest, None
         image = region.inside if photo.box else photo.image
-        return digest, predict(recall, image, Question(1)).result.matches[0]
+        return digest, predict(session, image, Question(1)).result.matches[0]
 
     answers, errors, left_out = dict[bytes, tuple[float, bool, bool]](), [], 0
     asked = zip(photos, ordered_map(caught(ask), photos, n_jobs), strict=True)

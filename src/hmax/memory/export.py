@@ -3,13 +3,13 @@
 import csv
 from pathlib import Path, PureWindowsPath
 
-from hmax.base.folders import new_folder
+from hmax.base.output import new_folder
 from hmax.base.progress import Progress
 from hmax.images.boxes import SIDES
 from hmax.images.label_folders import LabelFolders
 from hmax.images.lists import BACKGROUND, label_cell
-from hmax.memory.copies import impersonal, suffix
-from hmax.memory.store import Store
+from hmax.memory.storage.images import impersonal, suffix
+from hmax.memory.storage.store import Store
 
 LIST_NAME = "labels.csv"
 

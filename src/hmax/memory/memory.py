@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack, overload
 from unicodedata import normalize
 
 from hmax.base.errors import HmaxError, ImageError
@@ -18,28 +18,51 @@ from hmax.base.parallel import thread_count
 from hmax.base.progress import Progress
 from hmax.base.text import valid_text
 from hmax.images.labels import NO_OBJECT, clean_label
-from hmax.memory.results import Box, Calibration, Example, LabelTaken, Move, Object, Result, Taught
-from hmax.memory.settings import Request, Settings
-from hmax.memory.store import Store
-from hmax.memory.threshold import check_threshold, threshold_of
+from hmax.memory.results import Activity, LabelTaken
+from hmax.memory.settings import Request, Settings, check_threshold, threshold_of
+from hmax.memory.storage.store import Store
 
 if TYPE_CHECKING:
-    from hmax.association.activity import Activity
     from hmax.association.readout import Query
     from hmax.images.decode import Decoding, ImageLike
-    from hmax.memory.explaining import Explanation
-    from hmax.memory.lessons import Lesson
-    from hmax.memory.recall import Recall
+    from hmax.memory.explain.explanation import Explanation
+    from hmax.memory.labelled_images import LabelledImage
+    from hmax.memory.results import Box, Calibration, Example, Move, Object, Result, Scene, Taught
+    from hmax.memory.session import Session
+
+    Images = ImageLike | Iterable[ImageLike]
+    Edges = Sequence[float] | Box
+
+
+class _Ask(TypedDict, total=False):
+    top: int
+    threshold: float | None
+    exhaustive: bool
 
 
 class Memory:
     """Objects taught from a few images each, in one self-contained file.
 
-    `settings` are fixed when the file is made: `preset` and its parameters, `dictionary`,
-    `hashing`, `bits`, `tables`, `seed` and `exact_limit`, or `features`, a function from an RGB
-    Pillow image to a vector. Any that are given for an existing file must match it.
-    Threads may share a memory, and it sees what other processes commit.
+    Threads may share a memory, and it sees what other processes commit. Bad input raises
+    `HmaxError`.
 
+    Parameters
+    ----------
+    path : path
+        The file. A new one appears with the first image taught, or on closing.
+    create : bool
+        If false, a missing file is an error.
+    n_jobs : int, optional
+        Threads; by default one for each core.
+    device : str, optional
+        A PyTorch device, such as "cuda", for the features of the whole image.
+    **settings
+        Fixed when the file is made: `preset` and its parameters, `dictionary`, `hashing`,
+        `bits`, `tables`, `seed` and `exact_limit`; or `features`, a function from an RGB Pillow
+        image to a vector. Any that are given for an existing file must match it.
+
+    Examples
+    --------
     >>> with Memory("things.hmax") as memory:  # doctest: +SKIP
     ...     memory.teach(["mug1.jpg", "mug2.jpg"], "mug")
     ...     memory.recognize("new.jpg").label
@@ -52,7 +75,7 @@ class Memory:
         create: bool = True,
         n_jobs: int | None = None,
         device: str | None = None,
-        **settings: Any,
+        **settings: object,
     ) -> None:
         thread_count(n_jobs)
         self.path = Path(path).expanduser()
@@ -66,13 +89,13 @@ class Memory:
         if not (made or create):
             raise self._missing()
         if self._request:
-            self._recall.eye()
+            self._session.extractor()
 
     @cached_property
-    def _recall(self) -> Recall:
-        from hmax.memory.recall import Recall
+    def _session(self) -> Session:
+        from hmax.memory.session import Session
 
-        return Recall(self._store, self._request)
+        return Session(self._store, self._request)
 
     @property
     def settings(self) -> Settings:
@@ -85,8 +108,12 @@ class Memory:
         """How the memory wants its images decoded."""
         from hmax.memory.predict import PARTS_EDGE
 
-        eye = self._recall.eye()
-        return eye.decoding if eye.parts is None else eye.decoding._replace(short_edge=PARTS_EDGE)
+        extractor = self._session.extractor()
+        return (
+            extractor.decoding
+            if extractor.parts is None
+            else extractor.decoding._replace(short_edge=PARTS_EDGE)
+        )
 
     @property
     def n_objects(self) -> int:
@@ -107,69 +134,108 @@ class Memory:
 
     def create(self) -> None:
         """Make the file now. Otherwise it appears with the first image taught, or on closing."""
-        self._recall.create()
+        self._session.create()
 
     def teach(
         self,
-        images: ImageLike | Iterable[ImageLike],
+        images: Images,
         labels: str | Iterable[str] | None = None,
         *,
         names: Iterable[str] | None = None,
-        boxes: Any = None,
+        boxes: Edges | Iterable[Edges | None] | None = None,
         background: bool = False,
         progress: Progress | None = None,
     ) -> Taught:
-        """Add images under one label, or one label each; or a folder or a CSV list of them.
+        """Add images.
 
-        An image that its label has already adds nothing, and one that another label has is
-        `moved`. One that is given two labels at once is left out, and goes to `conflicts`. In a
-        list, one that cannot be read goes to `errors` and the others are taught; given alone, it
-        raises `ImageError`. `names` stand for the images in answers.
+        An image that its label has already adds nothing, and one that another label has is moved.
+        One that is given two labels at once is left out. An unreadable image is reported and the
+        others are taught; given alone, it raises `ImageError`.
 
-        `boxes` say where the object is, as (left, top, right, bottom) in pixels: one box for all
-        the images, or a box or None for each. With `background`, the images show no object and
-        take no label.
+        Parameters
+        ----------
+        images : image, iterable of images, folder or CSV list
+        labels : str or iterable of str, optional
+            One for all the images, or one each. A folder or a list has its own.
+        names : iterable of str, optional
+            What stands for each image in answers. By default it is the path.
+        boxes : box or iterable of boxes, optional
+            Where the object is, as (left, top, right, bottom) in pixels: one box for all the
+            images, or a box or None for each.
+        background : bool
+            The images show no object, and take no label.
+        progress : callable, optional
+            Is called with how much is done, and of how much.
+
+        Returns
+        -------
+        Taught
+            `added`, `repeated`, `conflicts`, `errors` and `moved`.
         """
-        from hmax.memory.lessons import is_one_image, lessons_of
+        from hmax.memory.labelled_images import is_one_image, labelled_images
 
         self._to_create = False
-        lessons = lessons_of(images, labels, names, boxes, background)
-        taught = self.teach_lessons(lessons, progress)
-        if taught.errors and len(lessons) == 1 and is_one_image(images):
+        labelled = labelled_images(images, labels, names, boxes, background)
+        taught = self.teach_labelled(labelled, progress)
+        if taught.errors and len(labelled) == 1 and is_one_image(images):
             raise taught.errors[0]
         return taught
 
-    def teach_lessons(self, lessons: Sequence[Lesson], progress: Progress | None = None) -> Taught:
+    def teach_labelled(
+        self, images: Sequence[LabelledImage], progress: Progress | None = None
+    ) -> Taught:
         """As `teach`, for images that are paired with their labels and boxes already."""
-        from hmax.memory.teaching import Teaching
+        from hmax.memory.teach import teach
 
         self._to_create = False
-        taught = Teaching(self._recall, *self._workers).run(lessons, progress)
+        taught = teach(self._session, images, *self._workers, progress)
         self._taught |= taught.added + taught.repeated > 0
         return taught
 
+    @overload
+    def recognize(self, images: ImageLike, **more: Unpack[_Ask]) -> Result: ...  # type: ignore[overload-overlap]
+    @overload
+    def recognize(self, images: Images, **more: Unpack[_Ask]) -> list[Result]: ...
+    @overload
+    def recognize(self, images: ImageLike, *, locate: bool, **more: Unpack[_Ask]) -> Scene: ...  # type: ignore[overload-overlap]
+    @overload
+    def recognize(self, images: Images, *, locate: bool, **more: Unpack[_Ask]) -> list[Scene]: ...
     def recognize(
         self,
-        images: ImageLike | Iterable[ImageLike],
+        images: Images,
         *,
         top: int = 3,
         threshold: float | None = None,
         exhaustive: bool = False,
         locate: bool = False,
-    ) -> Any:
-        """The `Result` for an image, or a list of them for a list. A bad image raises `ImageError`.
+    ) -> Result | Scene | Sequence[Result | Scene]:
+        """Name the object in an image, or in each of several. A bad image raises `ImageError`.
 
-        The label is None if the score is under `threshold`. `exhaustive` compares the whole image
-        with every example, and takes no short cut. With `locate` each result is a `Scene`,
-        which adds the boxes of taught objects.
+        Parameters
+        ----------
+        images : image or iterable of images
+        top : int
+            How many matches to give.
+        threshold : float, optional
+            The score below which the label is None. By default it is the memory's own.
+        exhaustive : bool
+            Compare the whole image with every example, and match all parts.
+        locate : bool
+            Also find the taught objects within the image.
+
+        Returns
+        -------
+        Result, or a list for several images
+            With `locate` each is a `Scene`, which adds the boxes.
         """
-        from hmax.memory.lessons import is_one_image
+        from hmax.memory.labelled_images import is_one_image
+        from hmax.memory.predict import Question
 
         single = is_one_image(images)
         batch: Any = [images] if single else images
         results = []
-        choices = {"top": top, "threshold": threshold, "exhaustive": exhaustive, "locate": locate}
-        for result in self.stream(batch, **choices):  # type: ignore[arg-type]
+        options = Question(top, threshold, exhaustive, locate)
+        for result in self.stream(batch, **vars(options)):
             if isinstance(result, ImageError):
                 raise result
             results.append(result)
@@ -183,8 +249,26 @@ class Memory:
         threshold: float | None = None,
         exhaustive: bool = False,
         locate: bool = False,
-    ) -> Iterator[Any]:
-        """As `recognize`, but yield results as they come, and a bad image's error in its place."""
+    ) -> Iterator[Result | Scene | ImageError]:
+        """As `recognize`, but one by one, and going on after a bad image.
+
+        Parameters
+        ----------
+        images : iterable of images
+        top : int
+            How many matches to give.
+        threshold : float, optional
+            The score below which the label is None. By default it is the memory's own.
+        exhaustive : bool
+            Compare the whole image with every example, and match all parts.
+        locate : bool
+            Also find the taught objects within the image.
+
+        Returns
+        -------
+        iterator of Result, Scene or ImageError
+            In the order of the images, with a bad image's error in its place.
+        """
         from hmax.memory.predict import Question, stream
 
         with self._store.reading():
@@ -192,101 +276,238 @@ class Memory:
                 self._to_create = False
                 raise self._missing()
         question = Question(top, threshold, exhaustive, locate)
-        return stream(self._recall, images, question, *self._workers)
+        return stream(self._session, images, question, *self._workers)
 
     def calibrate(
         self,
-        images: ImageLike | Iterable[ImageLike],
+        images: Images,
         labels: str | Iterable[str] | None = None,
         *,
         wrong: float = 1.0,
-        strangers: ImageLike | Iterable[ImageLike] | None = None,
+        strangers: Images | None = None,
         progress: Progress | None = None,
     ) -> Calibration:
-        """Find and store the threshold at which `wrong` per cent of new photos get a wrong name.
+        """Find and store the threshold for a wanted share of wrong names.
 
-        `images` and `labels` are as in `teach`, but must not have been taught. `strangers` show
-        nothing that is taught, and as few of them are to be named.
+        Parameters
+        ----------
+        images, labels
+            As in `teach`, but they must not have been taught.
+        wrong : float
+            The per cent of new photos that may get a wrong name.
+        strangers : image, iterable of images or folder, optional
+            They show nothing that is taught, and as few of them are to be named.
+        progress : callable, optional
+            Is called with how much is done, and of how much.
+
+        Returns
+        -------
+        Calibration
+            The shares that are right, wrong and unknown, `now` and `before`.
         """
         from hmax.memory.calibration import calibrate
-        from hmax.memory.lessons import lessons_of
+        from hmax.memory.labelled_images import labelled_images
 
-        photos = [*lessons_of(images, labels, None, None, False)]
-        photos += () if strangers is None else lessons_of(strangers, None, None, None, True)
+        photos = [*labelled_images(images, labels, None, None, False)]
+        photos += () if strangers is None else labelled_images(strangers, None, None, None, True)
         self._migrate()
-        found = calibrate(self._recall, photos, wrong, self._workers[0], progress)
+        found = calibrate(self._session, photos, wrong, self._workers[0], progress)
         self.threshold = found.now.threshold
         return found
 
     def vectors(self, image: ImageLike) -> Query:
-        """The first half of `recognize`: an image's "features" and any cues, by name.
+        """The first half of `recognize`.
 
-        In a memory with parts, the decoded image is there too, as "pixels".
+        Parameters
+        ----------
+        image : path, bytes, file, Pillow image or array
+
+        Returns
+        -------
+        mapping of arrays
+            The "features" and any cues. In a memory with parts, the decoded "pixels" too.
         """
         from hmax.memory.predict import vectors_of
 
-        return vectors_of(self._recall, image)
+        return vectors_of(self._session, image)
 
-    def match(self, vectors: Query, **options: Any) -> Result:
-        """As `recognize`, for an image's `vectors`. Without "pixels", the features decide alone."""
+    def match(
+        self,
+        vectors: Query,
+        *,
+        top: int = 3,
+        threshold: float | None = None,
+        exhaustive: bool = False,
+    ) -> Result:
+        """The second half of `recognize`.
+
+        Parameters
+        ----------
+        vectors : mapping of arrays
+            What `vectors` gave. Without "pixels", the features decide alone.
+        top : int
+            How many matches to give.
+        threshold : float, optional
+            The score below which the label is None. By default it is the memory's own.
+        exhaustive : bool
+            Compare the whole image with every example, and match all parts.
+
+        Returns
+        -------
+        Result
+        """
         from hmax.memory.predict import Question, from_vectors
 
-        return from_vectors(self._recall, vectors, Question(**options))
+        return from_vectors(self._session, vectors, Question(top, threshold, exhaustive))
 
     def activity(self, image: ImageLike) -> Activity:
-        """What fires for one image: the C2 units, the hash tables' buckets, and the winner."""
-        from hmax.association.activity import Activity
+        """Show what fires for one image.
 
-        with self._store.reading():
-            query, readout = self.vectors(image), self._recall.readout()
+        Parameters
+        ----------
+        image : path, bytes, file, Pillow image or array
+
+        Returns
+        -------
+        Activity
+            The C2 units, the hash tables' buckets, and the winner.
+        """
+        with self._session.reading() as now:
+            query, readout = self.vectors(image), now.readout()
             result = self.match(query)
             columns = readout.activity(query) if readout else []
         return Activity(query["features"], columns, result.label, result.searched)
 
     def explain(self, image: ImageLike) -> Explanation:
-        """Why an image gets its answer. The explanation's `save` draws it."""
-        from hmax.memory.explaining import explain
+        """Find why an image gets its answer.
 
-        return explain(self._recall, image)
+        Parameters
+        ----------
+        image : path, bytes, file, Pillow image or array
+
+        Returns
+        -------
+        Explanation
+            The evidence, which its `save` draws.
+        """
+        from hmax.memory.explain.explanation import explain
+
+        return explain(self._session, image)
 
     def locate(self, image: ImageLike, *, threshold: float | None = None) -> list[Box]:
-        """The taught objects in a larger scene that score `threshold` or more, best first."""
+        """Find the taught objects in a larger scene.
+
+        Parameters
+        ----------
+        image : path, bytes, file, Pillow image or array
+        threshold : float, optional
+            The least score of a box; by default 0.5.
+
+        Returns
+        -------
+        list of Box
+            Best first, in pixels of the upright image.
+        """
         from hmax.memory.predict import Question, predict
 
         question = Question(1, threshold, locate=True)
-        return predict(self._recall, image, question).boxes
+        return predict(self._session, image, question).boxes
 
     def objects(self, search: str = "", offset: int = 0, limit: int | None = None) -> list[Object]:
-        """The taught labels in order, or a page of those that contain `search`."""
+        """List the taught labels in order.
+
+        Parameters
+        ----------
+        search : str
+            Only those that contain this text, in any letter case.
+        offset, limit : int
+            How many to pass over, and the most to give.
+
+        Returns
+        -------
+        list of Object
+        """
         return self._store.objects(normalize("NFC", valid_text(search)), offset, limit)
 
     def examples(self, label: str | None = None) -> list[Example]:
-        """The examples of one label, or all of them, in the order taught."""
+        """List the examples in the order taught.
+
+        Parameters
+        ----------
+        label : str, optional
+            Only those of this label.
+
+        Returns
+        -------
+        list of Example
+        """
         found = self._store.examples(None if label is None else clean_label(label))
         return [example for example in found if example.label != NO_OBJECT]
 
     def backgrounds(self) -> list[Example]:
-        """The images that were taught as showing no object, in the order taught."""
+        """List the images that were taught as showing no object, in the order taught.
+
+        Returns
+        -------
+        list of Example
+        """
         return self._store.backgrounds()
 
     def image(self, example_id: int) -> bytes:
-        """The copy of an example's image, as a PNG or JPEG file."""
-        from hmax.memory.copies import impersonal
+        """Read the memory's copy of an image.
+
+        Parameters
+        ----------
+        example_id : int
+            The id of an example or a background.
+
+        Returns
+        -------
+        bytes
+            A PNG or JPEG file.
+        """
+        from hmax.memory.storage.images import impersonal
 
         return impersonal(self._store.image(example_id))
 
     def remove(self, example_id: int, *more: int) -> None:
-        """Erase examples or backgrounds by id, and any label that is left with none."""
+        """Erase examples or backgrounds, and any label that is left with none.
+
+        Parameters
+        ----------
+        example_id, *more : int
+            Their ids. If one is wrong, nothing is erased.
+        """
         self._erase(lambda: [self._store.example(one) for one in (example_id, *more)])
 
     def forget(self, label: str) -> int:
-        """Erase a label with its images and features, and return how many examples it had."""
+        """Erase a label with its images, features and parts.
+
+        Parameters
+        ----------
+        label : str
+
+        Returns
+        -------
+        int
+            How many examples it had.
+        """
         return self._erase(partial(self._store.examples, clean_label(label)))
 
     def relabel(self, label: str | Mapping[int, str], *example_ids: int) -> list[Move]:
-        """Move examples to a label by id, or each to its own by a mapping from ids to labels.
+        """Move examples to another label. If one id is wrong, nothing is moved.
 
-        If one id is wrong, nothing is moved. Returns those that had another label.
+        Parameters
+        ----------
+        label : str or mapping
+            The label, or a label for each id.
+        *example_ids : int
+            The examples, unless `label` is a mapping.
+
+        Returns
+        -------
+        list of Move
+            Those that had another label.
         """
         from hmax.memory.corrections import relabel
 
@@ -295,10 +516,17 @@ class Memory:
         given = label if isinstance(label, Mapping) else dict.fromkeys(example_ids, label)
         labels = {self._store.example(one).id: clean_label(given[one]) for one in given}
         self._migrate()
-        return relabel(self._recall, labels, self._workers[0])
+        return relabel(self._session, labels, self._workers[0])
 
     def rename(self, old: str, new: str, *, merge: bool = False) -> None:
-        """Give a label another name. Only with `merge` may that be the name of another label."""
+        """Give a label another name.
+
+        Parameters
+        ----------
+        old, new : str
+        merge : bool
+            If `new` is taught already, make the two one object. Otherwise that is an error.
+        """
         old, new, store = clean_label(old), clean_label(new), self._store
         store.owner(old)
         self._migrate()
@@ -315,7 +543,20 @@ class Memory:
                 )
 
     def export(self, folder: str | os.PathLike[str], *, progress: Progress | None = None) -> int:
-        """Write the images to a new folder, one subfolder per label, and return their number."""
+        """Write the copies of the images, one subfolder for each label, and labels.csv.
+
+        Parameters
+        ----------
+        folder : path
+            A new or empty folder.
+        progress : callable, optional
+            Is called with how much is done, and of how much.
+
+        Returns
+        -------
+        int
+            The number of images.
+        """
         from hmax.memory.export import export
 
         return export(self._store, Path(folder), progress)
@@ -325,11 +566,19 @@ class Memory:
         output: str | os.PathLike[str] | None = None,
         *,
         progress: Progress | None = None,
-        **settings: Any,
+        **settings: object,
     ) -> None:
-        """Compute everything again from the stored images, in place or into the new file `output`.
+        """Compute everything again from the stored images.
 
-        Settings that are not given stay, except that naming a preset takes its present defaults.
+        Parameters
+        ----------
+        output : path, optional
+            A new file. By default the memory itself is replaced, in one step at the end.
+        progress : callable, optional
+            Is called with how much is done, and of how much.
+        **settings
+            As for `Memory`. Those not given stay, but naming a preset takes its present
+            defaults.
         """
         from hmax.memory.rebuild import inherited, rebuild
 
@@ -337,7 +586,7 @@ class Memory:
         if output is None:
             rebuild(self._store, self._store, request, self._workers, progress)
             self._request = Request(features=request.features, scheme=request.scheme)
-            self._drop()
+            vars(self).pop("_session", None)
         elif os.path.lexists(output):
             raise HmaxError(f"{os.fspath(output)!r} exists already; name a new file.")
         else:
@@ -350,7 +599,7 @@ class Memory:
             if self._to_create:
                 self.create()
             elif self._taught:
-                self._recall.save()
+                self._session.save()
         finally:
             self._release()
 
@@ -369,19 +618,16 @@ class Memory:
         return f"Memory({str(self.path)!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Another process opens the same file, with the same wishes."""
+        """Another process opens the same file, with the same settings."""
         (n_jobs, device), request = self._workers, self._request
-        wishes = {"dictionary": request.dictionary, "features": request.features}
-        wishes |= {**request.options, **request.parameters}
-        wishes["hashing"] = request.scheme or wishes.get("hashing")
-        return partial(Memory, self._store.location, n_jobs=n_jobs, device=device, **wishes), ()
+        given = {"dictionary": request.dictionary, "features": request.features}
+        given |= {**request.options, **request.parameters}
+        given["hashing"] = request.scheme or given.get("hashing")
+        return partial(Memory, self._store.location, n_jobs=n_jobs, device=device, **given), ()
 
     def _release(self) -> None:
         self._to_create = self._taught = False
         self._store.close()
-        self._drop()
-
-    def _drop(self) -> None:
         vars(self).pop("_recall", None)
 
     def _erase(self, find: Callable[[], list[Example]]) -> int:
@@ -389,15 +635,15 @@ class Memory:
 
         find()
         self._migrate()
-        return erase(self._recall, find, self._workers[0])
+        return erase(self._session, find, self._workers[0])
 
     def _migrate(self) -> None:
         """Check the file and bring it to the present format, as every first write does."""
         self._store.verify()
         if self._store.outdated():
-            from hmax.memory.migration import migrate
+            from hmax.memory.maintenance.migration import migrate
 
-            migrate(self._recall, self._workers[0])
+            migrate(self._session, self._workers[0])
 
     def _missing(self) -> HmaxError:
         return HmaxError(f"There is no memory at {str(self.path)!r}; teach something to make one.")

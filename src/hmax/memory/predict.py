@@ -3,12 +3,12 @@
 import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 
-from hmax.association.linear import Linear
 from hmax.association.readout import Query
 from hmax.base.blas import blas_threads
 from hmax.base.errors import HmaxError, ImageError, caught
@@ -17,22 +17,23 @@ from hmax.images.decode import ImageLike, decode, full_size
 from hmax.images.given import contents, each_owned
 from hmax.images.labels import NO_OBJECT
 from hmax.images.pixels import is_featureless
-from hmax.memory.evidence import (
+from hmax.memory.extractor import Extractor, learns_parts
+from hmax.memory.maintenance.migration import migrated_copy
+from hmax.memory.parts.evidence import (
     SURE,
     Evidence,
-    Sight,
+    PartEvidence,
     by_all_parts,
     by_keypoints,
     weigh,
     without_room,
 )
-from hmax.memory.eye import Eye, learns_parts
-from hmax.memory.locate import SCENE_EDGE, Found, effort_for, locate
-from hmax.memory.migration import migrated_copy
-from hmax.memory.part_search import PartSearch
-from hmax.memory.recall import Recall
+from hmax.memory.parts.locate import SCENE_EDGE, Found, effort_for, locate
+from hmax.memory.parts.search import PartSearch
 from hmax.memory.results import Box, Match, Result, Scene
-from hmax.memory.threshold import BOX_THRESHOLD, check_threshold, threshold_of
+from hmax.memory.session import Session
+from hmax.memory.settings import BOX_THRESHOLD, check_threshold, threshold_of
+from hmax.memory.snapshot import Snapshot
 
 EMPTY = "The memory is empty; teach it something first."
 #: The short edge past which more pixels add nothing to an image's parts.
@@ -58,65 +59,68 @@ class Question:
 class Prediction(NamedTuple):
     """A result, any boxes that were asked for, and what they rest on.
 
-    A memory without parts has no `sight` and no `evidence`.
+    A memory without parts has no `matched` and no `evidence`.
     """
 
     result: Result
     boxes: list[Box]
     vectors: Query | None = None
-    sight: Sight | None = None
+    matched: PartEvidence | None = None
     evidence: Evidence | None = None
 
 
 def predict(
-    recall: Recall, image: ImageLike, question: Question, known: tuple[Eye, Query] | None = None
+    session: Session,
+    image: ImageLike,
+    question: Question,
+    known: tuple[Extractor, Query] | None = None,
 ) -> Prediction:
-    """Answer for one image, whose vectors may be `known` from some eye.
+    """Answer for one image, whose vectors may be `known` from some extractor.
 
-    In turn come the keypoints, the whole image and all other parts, each only if what came before
-    leaves a doubt. The slow steps run outside any transaction, so that threads share the cores.
+    The slow steps run outside any transaction, so that threads share the cores. If a writer comes
+    between, the question is asked again within one transaction, where none can.
     """
-    store, image = recall.store, contents(image)
-    with store.reading():
-        eye, taught, version = recall.eye(), recall.parts(), recall.version()
-    vectors = known[1] if known and known[0] is eye else None
+    image = contents(image)
+    with session.reading() as start:
+        extractor, taught = start.extractor(), start.parts()
+    given = known[1] if known and known[0] is extractor else None
     if taught is None or not taught.has_objects:
-        return _without_parts(recall, image, question, eye, vectors)
+        return _without_parts(session, image, question, extractor, given)
     with blas_threads(1):  # idle BLAS threads spin, and the cores are busy with images
         pixels = decode(image, PARTS_EDGE)
-        sight, whole, thorough = without_room(taught, pixels), None, question.exhaustive
-        if not thorough:
-            sight = by_keypoints(sight)
-        if sight.decisive:
-            with store.reading():
-                if recall.version() != version:
-                    return predict(recall, image, question, known)
-                sight = sight._replace(decisive=weigh(sight, None, 1).scores[0] >= SURE)
-        if not sight.decisive:
-            if vectors is None or sight.isolated:
-                vectors = eye.vectors(sight.search.pixels)
-            with store.reading():
-                if recall.version() != version:  # a writer came between, and now cannot
-                    return predict(recall, image, question, known)
-                readout, top = recall.readout(), max(question.top + bool(taught.background), 3)
-                assert isinstance(readout, Linear)
-                whole = readout, readout.rank(vectors, top, thorough)
-                thorough = thorough or weigh(sight, whole, 1).scores[0] < SURE
-            if thorough:
-                sight = by_all_parts(sight)
-        found = _located(sight, image, pixels) if question.locate else []
-        featureless = not sight.decisive and _featureless(pixels)
-        with store.reading():
-            if recall.version() != version:
-                return predict(recall, image, question, known)
-            evidence = weigh(sight, whole, question.top)
-            result = _result(recall, *evidence[:3], question.threshold, featureless)
-            boxes = _boxes(recall, found, question.threshold)
-            return Prediction(result, boxes, vectors if whole else None, sight, evidence)
+        unmatched, whole = without_room(taught, pixels), None
+        found = _located(unmatched, image, pixels) if question.locate else []
+        for matched, vectors in _gather(unmatched, extractor, given, question.exhaustive):
+            featureless = vectors is not None and _featureless(pixels)
+            with session.reading() as now:
+                if now.version.of_answers != start.version.of_answers:
+                    return predict(session, image, question, known)
+                if vectors and not whole and (readout := now.readout()):
+                    top = max(question.top + bool(taught.background), 3)
+                    whole = readout.rank(vectors, top, question.exhaustive)
+                evidence = weigh(matched, whole, question.top)
+                result = _result(now, *evidence[:3], question.threshold, featureless)
+                boxes = _boxes(now, found, question.threshold)
+            if evidence.scores[0] >= SURE:
+                break
+    return Prediction(result, boxes, vectors, matched, evidence)
+
+
+def _gather(
+    matched: PartEvidence, extractor: Extractor, vectors: Query | None, exhaustive: bool
+) -> Iterator[tuple[PartEvidence, Query | None]]:
+    """More and more evidence: decisive keypoints, then the whole image, and then all parts."""
+    if not exhaustive and (matched := by_keypoints(matched)).decisive:
+        yield matched, None
+    if vectors is None or matched.isolated:
+        vectors = extractor.extract(matched.search.pixels)
+    if not exhaustive:
+        yield matched, vectors
+    yield by_all_parts(matched), vectors
 
 
 def stream(
-    recall: Recall,
+    session: Session,
     images: Iterable[ImageLike],
     question: Question,
     n_jobs: int | None,
@@ -126,81 +130,84 @@ def stream(
 
     Where every image needs its features, or a device computes them, they come in batches first.
     """
-    eye, has_parts, images = recall.eye(), recall.parts() is not None, each_owned(images)
+    with session.reading() as now:
+        extractor, has_parts = now.extractor(), now.parts() is not None
 
-    def answer(job: tuple[ImageLike, Query | ImageError | None]) -> Result | Scene | ImageError:
-        image, vectors = job
-        if isinstance(vectors, ImageError):
-            return vectors
-        found = predict(recall, image, question, None if vectors is None else (eye, vectors))
+    def answer(job: tuple[ImageLike, Query] | ImageError) -> Result | Scene | ImageError:
+        if isinstance(job, ImageError):
+            return job
+        found = predict(session, job[0], question, (extractor, job[1]) if job[1] else None)
         return Scene(*found.result, found.boxes) if question.locate else found.result
 
-    if eye.model is None or (has_parts and device is None):
-        return ordered_map(caught(answer), ((image, None) for image in images), n_jobs)
-    jobs = eye.look(images, decode, n_jobs, device)
+    if extractor.model is None or (has_parts and device is None):
+        return ordered_map(caught(answer), ((image, {}) for image in each_owned(images)), n_jobs)
+    jobs = extractor.extract_all(each_owned(images), lambda image: (image, image), n_jobs, device)
     return ordered_map(caught(answer), jobs, n_jobs if has_parts else 1)
 
 
-def vectors_of(recall: Recall, image: ImageLike) -> Query:
+def vectors_of(session: Session, image: ImageLike) -> Query:
     """An image's features and cues, and for a memory with parts its "pixels"."""
-    eye = recall.eye()
-    if eye.model is None:
+    if (extractor := session.extractor()).model is None:
         raise HmaxError(EMPTY)
-    if eye.parts is None:
-        return eye.vectors(decode(image, eye.decoding))
+    if extractor.parts is None:
+        return extractor.extract(image)
     pixels = decode(image, PARTS_EDGE).copy()
-    return {**eye.vectors(pixels), "pixels": pixels}
+    return {**extractor.extract(pixels), "pixels": pixels}
 
 
-def from_vectors(recall: Recall, vectors: Query, question: Question) -> Result:
+def from_vectors(session: Session, vectors: Query, question: Question) -> Result:
     """The answer for what `vectors_of` gave, or for the whole image's vectors alone."""
     if "pixels" in vectors:
-        return predict(recall, vectors["pixels"], question, (recall.eye(), vectors)).result
-    with recall.store.reading():
-        return _by_whole_image(recall, vectors, question)
+        return predict(session, vectors["pixels"], question, (session.extractor(), vectors)).result
+    with session.reading() as now:
+        return _by_whole_image(now, vectors, question)
 
 
-def _located(sight: Sight, image: ImageLike, pixels: np.ndarray) -> list[Found]:
+def _located(matched: PartEvidence, image: ImageLike, pixels: np.ndarray) -> list[Found]:
     """A scene's search goes on from the answer's, unless the scene is large or in a known room."""
-    size, search = full_size(image, pixels), sight.search
+    size, search = full_size(image, pixels), matched.search
     if (effort := effort_for(size)) > 1:
         search = PartSearch(search.taught, decode(image, SCENE_EDGE), effort)
-    elif sight.isolated:
+    elif matched.isolated:
         search = PartSearch(search.taught, pixels)
     return locate(search, size)
 
 
 def _without_parts(
-    recall: Recall, image: ImageLike, question: Question, eye: Eye, vectors: Query | None
+    session: Session,
+    image: ImageLike,
+    question: Question,
+    extractor: Extractor,
+    vectors: Query | None,
 ) -> Prediction:
     """For the published presets, feature functions, and files of format 1 or of no object."""
-    if learns_parts(eye.settings) and recall.parts() is None and "warned" not in recall.derived:
-        recall.derived["warned"] = None, True
-        logging.getLogger("hmax").warning(
-            "The memory '%s' is from an earlier hmax and answers without parts. It gains them "
-            "when it is next changed, or from `hmax rebuild`.",
-            recall.store.path,
-        )
-    if vectors is None:
-        pixels = decode(image, eye.decoding)
-        vectors = {} if eye.model is None else eye.vectors(pixels)  # no dictionary, no examples
+    if vectors is None:  # with no dictionary there are no examples either
+        vectors = {} if extractor.model is None else extractor.extract(image)
     featureless = _featureless(image)
-    with recall.store.reading():
-        if recall.eye() is not eye:  # a writer changed the model, and now cannot
-            return predict(recall, image, question)
-        result = _by_whole_image(recall, vectors, question, featureless)
-        copy = _with_parts(recall) if question.locate and result.matches else None
-    return Prediction(result, predict(copy, image, question).boxes if copy else [], vectors)
+    with session.reading() as now:
+        if now.extractor() is not extractor:
+            return predict(session, image, question)
+        if learns_parts(extractor.settings) and now.parts() is None:
+            now.derived.get("warning", (None,), partial(_warn_of_format_1, now))
+        result, boxes = _by_whole_image(now, vectors, question, featureless), []
+        if question.locate and result.matches:
+            if not learns_parts(extractor.settings):
+                raise HmaxError(
+                    "Locating needs a preset with parts, such as plus; rebuild with that."
+                )
+            # A question never writes, so a file of format 1 gets its parts in this process.
+            marks = *now.version.of_answers, now.store.labels()
+            copy = now.derived.get("migrated", marks, partial(migrated_copy, now))
+            boxes = predict(copy, image, question).boxes
+    return Prediction(result, boxes, vectors)
 
 
-def _with_parts(recall: Recall) -> Recall:
-    """A question never writes, so to locate, a file of format 1 gets parts in this process."""
-    if not learns_parts(recall.eye().settings):
-        raise HmaxError("Locating needs a memory of the preset plus; rebuild it with that.")
-    version = recall.version(), recall.store.objects()
-    if recall.derived.get("migrated", (None,))[0] != version:
-        recall.derived["migrated"] = version, migrated_copy(recall)
-    return recall.derived["migrated"][1]
+def _warn_of_format_1(now: Snapshot) -> None:
+    logging.getLogger("hmax").warning(
+        "The memory '%s' is from an earlier hmax and answers without parts. It gains them "
+        "when it is next changed, or from `hmax rebuild`.",
+        now.store.path,
+    )
 
 
 def _featureless(image: ImageLike) -> bool:
@@ -208,22 +215,22 @@ def _featureless(image: ImageLike) -> bool:
 
 
 def _by_whole_image(
-    recall: Recall, vectors: Query, question: Question, featureless: bool = False
+    now: Snapshot, vectors: Query, question: Question, featureless: bool = False
 ) -> Result:
     """The read-out's own answer. No object is likely where a background fits best."""
-    if not recall.store.count_objects() or (readout := recall.readout()) is None:
+    if not now.store.count_objects() or (readout := now.readout()) is None:
         return Result(None, 0.0, [], 0)
-    background = recall.store.label_id(NO_OBJECT)
+    background = now.store.label_id(NO_OBJECT)
     with blas_threads(1):
         answer = readout.answer(vectors, question.top + bool(background), question.exhaustive)
     objects = np.flatnonzero(answer.labels != background)[: question.top]
     scores = answer.scores[objects] * (answer.labels[0] != background)
     ids = readout.examples.ids[answer.rows[objects]]
-    return _result(recall, scores, ids, answer.searched, question.threshold, featureless)
+    return _result(now, scores, ids, answer.searched, question.threshold, featureless)
 
 
 def _result(
-    recall: Recall,
+    now: Snapshot,
     scores: np.ndarray,
     ids: np.ndarray,
     searched: int,
@@ -231,23 +238,23 @@ def _result(
     featureless: bool,
 ) -> Result:
     """A `featureless` image, blank or noise, shows no object unless its nearest example is one."""
-    if featureless and len(ids) and not _featureless(recall.store.image(ids[0])):
+    if featureless and len(ids) and not _featureless(now.store.image(ids[0])):
         scores = np.zeros(len(ids))
     matches = [
         Match(example.label, score, example.name, example.id)
         for example, score in zip(
-            map(recall.store.example, ids.tolist()), scores.tolist(), strict=True
+            map(now.store.example, ids.tolist()), scores.tolist(), strict=True
         )
     ]
     label, score = matches[0][:2] if matches else (None, 0.0)
-    named = score >= (threshold_of(recall.store) if threshold is None else threshold)
+    named = score >= (threshold_of(now.store) if threshold is None else threshold)
     return Result(label if named else None, score, matches, int(searched))
 
 
-def _boxes(recall: Recall, found: list[Found], threshold: float | None) -> list[Box]:
+def _boxes(now: Snapshot, found: list[Found], threshold: float | None) -> list[Box]:
     least = BOX_THRESHOLD if threshold is None else threshold
     return [
-        Box(recall.store.example(example_id).label, score, *box)
+        Box(now.store.example(example_id).label, score, *box)
         for example_id, score, box in found
         if score >= least
     ]

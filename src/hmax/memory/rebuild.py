@@ -6,17 +6,17 @@ from dataclasses import asdict, replace
 from hmax.base.errors import HmaxError
 from hmax.base.progress import Progress
 from hmax.base.sequences import OnDemand
-from hmax.memory.eye import Eye
-from hmax.memory.lessons import stored_lesson
-from hmax.memory.recall import Recall
+from hmax.memory.extractor import Extractor
+from hmax.memory.labelled_images import from_example
+from hmax.memory.session import Session
 from hmax.memory.settings import Request, Settings
-from hmax.memory.shelf import Shelf
-from hmax.memory.store import ScratchStore, Store
-from hmax.memory.teaching import Teaching
+from hmax.memory.storage.arrays import ArrayStore
+from hmax.memory.storage.store import ScratchStore, Store
+from hmax.memory.teach import teach
 
 
 def inherited(store: Store, old: Request, new: Request) -> Request:
-    """The new wishes, filled in with whatever of the memory's settings they leave standing."""
+    """The new request, filled in with those of the memory's settings that it does not change."""
     settings = Settings.read(store)
     if settings is None:
         raise HmaxError(f"There is no memory at {str(store.path)!r} to rebuild.")
@@ -34,7 +34,7 @@ def inherited(store: Store, old: Request, new: Request) -> Request:
         new = replace(new, features=old.features)
     else:
         if new.dictionary is None and store.fact("own dictionary"):
-            new = replace(new, dictionary=dict(Shelf(store, "model")))
+            new = replace(new, dictionary=dict(ArrayStore(store, "model")))
         new = replace(new, parameters={**parameters, **new.parameters})
     return replace(new, options={**options, **new.options})
 
@@ -51,14 +51,14 @@ def rebuild(
     with store.reading():
         examples, before = store.examples(), _state(store)
     target_before = _state(target) if target is not store else before
-    lessons = OnDemand(len(examples), lambda index: stored_lesson(store, examples[index]))
+    images = OnDemand(len(examples), lambda index: from_example(store, examples[index]))
     with closing(ScratchStore(on_disk=True)) as draft:
-        recall = Recall(draft, request)
-        Eye.new(request).write(draft)
-        taught = Teaching(recall, *workers, corrects=False).run(lessons, progress)
+        session = Session(draft, request)
+        Extractor.new(request).write(draft)
+        taught = teach(session, images, *workers, progress)
         if taught.errors:
             raise HmaxError(f"Nothing was changed, as the new model fails on {taught.errors[0]}")
-        recall.save()
+        session.save()
         with target.writing():
             if _state(target) != target_before:
                 raise HmaxError(
@@ -70,4 +70,4 @@ def rebuild(
 
 def _state(store: Store) -> tuple[object, ...]:
     with store.reading():
-        return store.fact("revision"), store.rows("SELECT id, name FROM labels ORDER BY id")
+        return store.fact("revision"), store.labels()

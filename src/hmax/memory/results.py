@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from hmax.base.errors import HmaxError, ImageError
 
 if TYPE_CHECKING:
+    import numpy as np
     from PIL.Image import Image
 
+    from hmax.association.hashing.index import Column
     from hmax.images.decode import ImageLike
 
 
@@ -25,7 +27,7 @@ class Busy(HmaxError):
 
 
 class Conflict(NamedTuple):
-    """One lesson gave the image `name` both `label` and `other`, so it was left out."""
+    """One call of `teach` gave the image `name` both `label` and `other`, so it was left out."""
 
     name: str
     label: str
@@ -133,10 +135,30 @@ class Scene(NamedTuple):
         return dict(Counter(box.label for box in self.boxes).most_common())
 
     def draw(self, image: "ImageLike") -> "Image":
-        """The image that was asked about, as a Pillow image with the boxes drawn on it."""
+        """Draw the boxes.
+
+        Parameters
+        ----------
+        image : path, bytes, file, Pillow image or array
+            The image that was asked about.
+
+        Returns
+        -------
+        Pillow image
+        """
         from hmax.images.drawing import with_boxes
 
         return with_boxes(image, self.boxes)
+
+
+class Activity(NamedTuple):
+    """Figure 6 of Lee, Tsai and Chen: the C2 `units`, the `columns` that they drive, and the
+    `winner` among `searched` examples."""
+
+    units: "np.ndarray"
+    columns: "list[Column]"
+    winner: str | None
+    searched: int
 
 
 class Object(NamedTuple):

@@ -1,24 +1,23 @@
-"""What is fixed when a memory is made, and whether a caller's wishes agree with it."""
+"""A memory's settings and threshold, and whether what a caller asks for agrees with them."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from numbers import Integral
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 from hmax.base.errors import HmaxError
-from hmax.memory.database import Damaged
-from hmax.memory.store import Store
+from hmax.memory.storage.database import Damaged
+from hmax.memory.storage.store import Store
 
 if TYPE_CHECKING:
-    import numpy as np
-    from PIL.Image import Image
-
     from hmax.association.schemes import Scheme
+    from hmax.cortex.function import FeatureFunction
 
-#: A user's function from one RGB Pillow image to a vector.
-FeatureFunction = Callable[["Image"], "np.ndarray"]
 EXACT_LIMIT = 10_000
+#: The default thresholds on the score of an answer, and on that of a box. They were chosen on
+#: the tuning half of the real photos, and on the taught images of the other sets.
+THRESHOLD, BOX_THRESHOLD = 0.8, 0.5
 
 
 @dataclass(frozen=True)
@@ -59,12 +58,12 @@ class Request:
     options: Mapping[str, Any] = field(default_factory=dict)
     parameters: Mapping[str, Any] = field(default_factory=dict)
     dictionary: Any = None
-    features: FeatureFunction | None = None
+    features: "FeatureFunction | None" = None
     scheme: "Scheme | None" = None
 
     @classmethod
     def of(cls, **keywords: Any) -> "Request":
-        """Sort the keywords of `Memory`. None stands for no wish, except in a parameter."""
+        """Sort the keywords of `Memory`. None means "not given", except in a parameter."""
         dictionary, features = keywords.pop("dictionary", None), keywords.pop("features", None)
         names = ("preset", "hashing", "bits", "tables", "seed", "exact_limit")
         options = {name: value for name in names if (value := keywords.pop(name, None)) is not None}
@@ -97,7 +96,7 @@ class Request:
         return Settings(preset, _parameters(preset, self.parameters), **options)
 
     def check(self, settings: Settings, store: Store) -> None:
-        """Refuse wishes that an existing memory does not meet."""
+        """Refuse a request that an existing memory does not meet."""
         if self.features is not None and settings.preset is not None:
             raise mismatch(store, f"the preset {settings.preset}, not a feature function")
         _compare(self.options, asdict(settings), store)
@@ -109,7 +108,7 @@ class Request:
 
 
 def mismatch(store: Store, made_with: str) -> HmaxError:
-    """The error for a wish that only a rebuild can meet."""
+    """The error for a request that only a rebuild can meet."""
     return HmaxError(
         f"The memory {str(store.path)!r} was made with {made_with}; "
         "open it as it was made, or change it with `hmax rebuild`."
@@ -130,3 +129,19 @@ def _parameters(preset: str | None, changes: Mapping[str, Any]) -> dict[str, Any
         return {}
     numbers = get_preset(preset, **changes).parameters
     return json.loads(json.dumps(numbers, default=lambda value: value.tolist()))
+
+
+def check_threshold(threshold: object) -> None:
+    """Raise `HmaxError` unless this is a threshold, or None for the memory's own."""
+    if not (threshold is None or (isinstance(threshold, Real) and 0 <= float(threshold) <= 1)):
+        raise HmaxError(f"The threshold must lie between 0 and 1, not {threshold!r}.")
+
+
+def threshold_of(store: Store) -> float:
+    """The threshold that a memory has stored, or else the default."""
+    stored = store.fact("threshold")
+    try:
+        check_threshold(stored)
+    except HmaxError as error:
+        raise Damaged(store.path, "its threshold cannot be read") from error
+    return THRESHOLD if stored is None else float(stored)

@@ -10,8 +10,8 @@ from hmax.base.limits import MAX_UPLOAD_BYTES
 from hmax.images.boxes import SIDES, Edges, parse_box
 from hmax.images.formats import IMAGE_SUFFIXES
 from hmax.images.labels import NO_OBJECT, clean_label
-from hmax.memory.copies import suffix
 from hmax.memory.memory import Memory
+from hmax.memory.storage.images import suffix
 from hmax.web import schemas
 from hmax.web.uploads import Upload, described_body, read_upload
 from hmax.web.workers import Workers

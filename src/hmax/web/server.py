@@ -10,32 +10,11 @@ from urllib.parse import quote
 
 import numpy as np
 import uvicorn
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from hmax.base.errors import HmaxError
 from hmax.base.limits import MAX_HEADER_BYTES
 from hmax.memory.memory import Memory
 from hmax.web.app import create_app
-
-
-class _Protocol(HttpToolsProtocol):
-    """Uvicorn's quick parser, which by itself would gather headers without end."""
-
-    _gathered = 0
-
-    def data_received(self, data: bytes) -> None:
-        self._gathered += len(data)
-        super().data_received(data)
-        if self._gathered > MAX_HEADER_BYTES and not self.transport.is_closing():
-            self.send_400_response("The request's headers are too long.")
-
-    def on_body(self, body: bytes) -> None:
-        self._gathered = 0
-        super().on_body(body)
-
-    def on_message_complete(self) -> None:
-        self._gathered = 0
-        super().on_message_complete()
 
 
 class Server:
@@ -80,7 +59,8 @@ class Server:
         config = uvicorn.Config(
             app,
             access_log=False,
-            http=_Protocol,
+            http="h11",  # the other parser would gather headers without end
+            h11_max_incomplete_event_size=MAX_HEADER_BYTES,
             lifespan="off",
             log_level="warning",
             proxy_headers=False,

@@ -9,11 +9,10 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from hmax import HmaxError
-from hmax.association.hashing.distances import candidate_distances, least_columns
-from hmax.association.hashing.exact import scan
+from hmax.association.hashing.distances import candidate_distances, least_columns, scan
 from hmax.association.hashing.index import Candidates
-from hmax.association.hashing.projection import Projection
-from hmax.association.hashing.ranker import Ranker
+from hmax.association.hashing.ivf_binary import IVFBinaryIndex
+from hmax.association.hashing.projection import Int16Projection
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -24,7 +23,7 @@ def normal(seed, *shape):
 
 def fitted(points, buckets, bits=256):
     extras = np.random.default_rng(1).random(len(points), np.float32)
-    return Ranker.fit(points, extras, buckets, bits, np.random.default_rng(0))
+    return IVFBinaryIndex.fit(points, extras, buckets, bits, np.random.default_rng(0))
 
 
 @given(seeds, st.integers(1, 130))
@@ -46,7 +45,7 @@ def test_the_least_come_in_order_and_ties_keep_theirs(seed, columns, count):
 def test_the_integer_projection_matches_floats(seed, n, length, rank):
     rows, mean, axes = normal(seed, n, length), normal(seed + 1, length), normal(seed, length, rank)
     rows[0] = mean
-    along, squares = Projection.of(mean, axes)(rows)
+    along, squares = Int16Projection.of(mean, axes)(rows)
     lengths = np.outer(np.linalg.norm(rows - mean, axis=1), np.linalg.norm(axes, axis=0))
     assert np.all(np.abs(along - (rows - mean) @ axes) <= 1e-4 * lengths)
     np.testing.assert_allclose(squares, np.sum((rows - mean) ** 2, axis=1), rtol=1e-5)
@@ -60,42 +59,42 @@ def test_a_scan_spans_its_runs():
 
 @given(seeds, st.integers(1, 200), st.integers(1, 6), st.sampled_from([256, 768]))
 def test_ranking_follows_its_formula(seed, n, buckets, bits):
-    ranker, query = fitted(normal(seed, n, 20), buckets, bits), normal(seed + 1, 1, 20)
-    centres = ranker.centres[ranker.buckets]
-    ours, theirs = query - centres, ranker.points - centres
-    agreement = 1 - 2 * np.mean((ours @ ranker.rotation > 0) != (theirs @ ranker.rotation > 0), 1)
+    ivf, query = fitted(normal(seed, n, 20), buckets, bits), normal(seed + 1, 1, 20)
+    centres = ivf.centres[ivf.buckets]
+    ours, theirs = query - centres, ivf.points - centres
+    agreement = 1 - 2 * np.mean((ours @ ivf.rotation > 0) != (theirs @ ivf.rotation > 0), 1)
     cosine = agreement * (np.pi / 2 - (np.pi / 2 - 1) * agreement**2)
     a, b = np.linalg.norm(ours, axis=1), np.linalg.norm(theirs, axis=1)
-    estimates = a**2 + b**2 - 2 * a * b * cosine + ranker.extras
-    kept = ranker.rank(query, n, 7)[0]
+    estimates = a**2 + b**2 - 2 * a * b * cosine + ivf.extras
+    kept = ivf.rank(query, n, 7)[0]
     assert len(set(kept)) == min(7, n)
     np.testing.assert_allclose(np.sort(estimates[kept]), np.sort(estimates)[:7], rtol=1e-4)
 
 
 @given(seeds, st.integers(1, 400), st.integers(1, 90))
 def test_any_number_of_rows_can_be_kept(seed, count, buckets):
-    ranker, query = fitted(normal(seed, 700, 20), buckets), normal(seed + 1, 1, 20)
-    fewer, more = (set(ranker.rank(query, 700, n)[0]) for n in (count, 2 * count))
+    ivf, query = fitted(normal(seed, 700, 20), buckets), normal(seed + 1, 1, 20)
+    fewer, more = (set(ivf.rank(query, 700, n)[0]) for n in (count, 2 * count))
     assert (len(fewer), len(more)) == (count, min(2 * count, 700))
     assert fewer <= more
 
 
 def test_only_the_nearest_buckets_are_probed():
-    ranker, query = fitted(normal(0, 600, 8), 20), normal(1, 8)
-    column = ranker.column("cue", query, 100, 30)
+    ivf, query = fitted(normal(0, 600, 8), 20), normal(1, 8)
+    column = ivf.column("cue", query, 100, 30)
     probed = [column.region, *column.neighbours]
-    assert probed == list(cdist([query], ranker.centres)[0].argsort()[: len(probed)])
-    assert np.isin(ranker.buckets, probed[:-1]).sum() < 100 <= np.isin(ranker.buckets, probed).sum()
-    assert np.isin(ranker.buckets[column.rows], probed).all()
+    assert probed == list(cdist([query], ivf.centres)[0].argsort()[: len(probed)])
+    assert np.isin(ivf.buckets, probed[:-1]).sum() < 100 <= np.isin(ivf.buckets, probed).sum()
+    assert np.isin(ivf.buckets[column.rows], probed).all()
 
 
 @pytest.mark.parametrize("size", [0, 1, 1e30, np.nan])
 def test_ties_and_overflow_still_give_distinct_rows(size):
-    ranker = Ranker.fit(
+    ivf = IVFBinaryIndex.fit(
         *np.zeros((1, 70, 4), "f4"), np.zeros(70, "f4"), 3, 256, np.random.default_rng(0)
     )
     with np.errstate(all="ignore"):
-        kept = ranker.rank(np.full((1, 4), size, np.float32), 70, 33)[0]
+        kept = ivf.rank(np.full((1, 4), size, np.float32), 70, 33)[0]
     assert len(set(kept) & set(range(70))) == 33
 
 
@@ -104,14 +103,14 @@ def test_damaged_arrays_never_reach_the_kernel(name):
     state = fitted(normal(0, 50, 8), 2).state()
     state[name] = state[name] + 9 if name == "buckets" else state[name][:, :-1]
     with pytest.raises(HmaxError, match="damaged"):
-        Ranker(**state)
+        IVFBinaryIndex(**state)
 
 
 def test_a_plain_processor_ranks_alike(tmp_path):
     code = (
-        "import numpy as np; from hmax.association.hashing.sketch import Sketch;"
+        "import numpy as np; from hmax.association.hashing.pca import PCAIndex;"
         "r = np.random.default_rng(0); x = r.standard_normal((300, 9), 'f4');"
-        "s = Sketch.fit(x, r); print(np.sort(s.ranker.rank(s.project(x[:3]), 100, 5)).tolist())"
+        "s = PCAIndex.fit(x, r); print(np.sort(s.ivf.rank(s.project(x[:3]), 100, 5)).tolist())"
     )
     plain = {
         "NUMBA_CPU_NAME": "generic",

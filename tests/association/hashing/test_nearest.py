@@ -6,8 +6,8 @@ from hmax.association.examples import Examples
 from hmax.association.nearest import Nearest
 from hmax.association.readout import Setup
 from hmax.association.schemes import Scheme
-from hmax.association.standard import Standard
-from hmax.memory.threshold import THRESHOLD
+from hmax.association.standardizer import Standardizer
+from hmax.memory.settings import THRESHOLD
 
 LEARNED = Scheme("learned")
 
@@ -24,7 +24,7 @@ def answers(readout, queries, top=1, exhaustive=False):
 
 def test_standardising_gives_zero_mean_and_unit_variance(objects):
     vectors = 0.9 + objects(500, 2)[0] / 100
-    standardised = (Standard.of([vectors[:1]]) + Standard.of([vectors[1:]]))(vectors)
+    standardised = (Standardizer.of([vectors[:1]]) + Standardizer.of([vectors[1:]]))(vectors)
     np.testing.assert_allclose(standardised.mean(axis=0), 0, atol=1e-4)
     np.testing.assert_allclose(standardised.std(axis=0), 1, atol=0.01)
 

@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 
 from hmax import HmaxError
 from hmax.association.hashing.families import FilledBins
-from hmax.association.hashing.index import Everything
+from hmax.association.hashing.index import FlatIndex
 from hmax.association.schemes import SCHEMES, Scheme, get_scheme
 
 
@@ -78,7 +78,7 @@ def test_the_columns_that_fire_hold_the_candidates(objects):
 
 def test_noise_is_searched_exhaustively():
     noise = np.random.default_rng(0).standard_normal((1500, 700), np.float32)
-    assert isinstance(Scheme("learned").build(noise, {}), Everything)
+    assert isinstance(Scheme("learned").build(noise, {}), FlatIndex)
 
 
 class TestFusion:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from hmax.association.shortlist import LabelShortlist, shortlist_size
+from hmax.association.ridge.shortlist import LabelShortlist, shortlist_size
 
 
 @pytest.fixture(scope="module")
@@ -34,10 +34,9 @@ def test_the_short_list_keeps_the_accuracy_of_scoring_every_label(ridge):
 def test_labels_come_change_and_go(ridge):
     weights, means, _ = ridge
     shortlist = LabelShortlist.fit(weights[:1500], means[:1500])
-    shortlist.append(np.zeros((500, 300), "f4"))
-    shortlist.update(np.arange(1500, 2000), means[1500:])
-    shortlist.update(np.arange(0), means[:0])
-    shortlist.keep(np.arange(2000) % 2 == 0)
+    shortlist = shortlist.extended(np.zeros((500, 300), "f4"))
+    shortlist = shortlist.changed(np.arange(1500, 2000), means[1500:])
+    shortlist = shortlist.changed(np.arange(0), means[:0]).subset(np.arange(2000) % 2 == 0)
     again = LabelShortlist.restore(shortlist.state())
     assert again.top(means[::2], 3)[:, 0].tolist() == list(range(1000))
     assert again.activity(means[6])[0].rows[0] == 3

@@ -8,8 +8,9 @@ from typing import Protocol
 
 import numpy as np
 
-from hmax.association.hashing.index import Arrays
 from hmax.base.errors import HmaxError
+
+from .state import Arrays
 
 
 class Family(Protocol):

@@ -3,6 +3,8 @@
 The logarithm makes the vote robust. While a cue has a close match, its costs differ widely and it
 leads. When the light has changed and nothing is close in colour, its costs are all alike and the
 other cues decide.
+
+benchmarks/constants.py chooses MARGINS.
 """
 
 from typing import NamedTuple

@@ -3,17 +3,29 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from hmax.association.activity import Column
-from hmax.base.errors import HmaxError
+from .state import Arrays
 
-#: Named arrays: the cues of some rows, or the state of an index.
-Arrays: TypeAlias = Mapping[str, np.ndarray]
 #: The name of the one cue that needs no image: the compared vector itself.
 VECTOR = "vector"
+
+
+class Column(NamedTuple):
+    """One hash table, the paper's cortical column, as a query meets it.
+
+    `region` is the query's own bucket among the `n_regions` that hold anything, or None if that
+    bucket is empty. `rows` are what the column passes on, and `neighbours` the other regions that
+    it looked in.
+    """
+
+    name: str
+    region: int | None
+    n_regions: int
+    rows: np.ndarray
+    neighbours: tuple[int, ...] = ()
 
 
 class Rows(Protocol):
@@ -73,6 +85,9 @@ class Index(Protocol):
     Many threads may query an index at once, but none while rows are added.
     """
 
+    #: Whether every row is a candidate.
+    exhaustive: bool
+
     def __len__(self) -> int:
         """The number of rows."""
 
@@ -89,8 +104,10 @@ class Index(Protocol):
         """Everything that `Scheme.restore` needs."""
 
 
-class Everything:
+class FlatIndex:
     """The index that rules nothing out."""
+
+    exhaustive = True
 
     def __init__(self, n_rows: int) -> None:
         self.n_rows = n_rows
@@ -109,20 +126,3 @@ class Everything:
 
     def state(self) -> dict[str, np.ndarray]:
         return {"everything": np.array([self.n_rows])}
-
-
-def nested(prefix: str, arrays: Arrays) -> dict[str, np.ndarray]:
-    """Name a part's arrays so that they can join those of the whole."""
-    return {f"{prefix}/{name}": array for name, array in arrays.items()}
-
-
-def part(prefix: str, arrays: Arrays) -> dict[str, np.ndarray]:
-    """Undo `nested`."""
-    start = f"{prefix}/"
-    return {key.removeprefix(start): arrays[key] for key in arrays if key.startswith(start)}
-
-
-def check_state(sound: bool | np.bool_) -> None:
-    """Refuse stored arrays that do not fit together, since kernels check no index."""
-    if not sound:
-        raise HmaxError("The stored search index is damaged: its arrays do not fit together.")

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from hmax.association.hashing.intrinsics import CODE, ROWS, code_distances, prefetch
-from hmax.association.hashing.learning import bucket_centres, nearest_centres
 from hmax.base import simd
 from hmax.base.jit import kernel, subkernel
+from hmax.base.simd.integers import CODE, ROWS, code_distances, prefetch
+
+from .training import bucket_centres, nearest_centres
 
 #: The buckets, and the cells in each.
 FAN = 256
@@ -56,7 +57,7 @@ class InvertedFile(NamedTuple):
     owners: np.ndarray
 
 
-class Neighbours(NamedTuple):
+class SearchResult(NamedTuple):
     """For each query, its nearest `rows` and their squared `distances`, nearest first.
 
     Where there are too few, the row is −1 and the distance is the greatest that was allowed.
@@ -66,7 +67,7 @@ class Neighbours(NamedTuple):
     distances: np.ndarray
 
 
-class SearchParams(NamedTuple):
+class ProbeParams(NamedTuple):
     """Find `neighbours` rows among about `budget` rows, at most `per_group` of them of one group.
 
     None is farther than `reach` times the squared distance to the query's nearest centre.
@@ -83,11 +84,11 @@ def search(
     files: tuple[InvertedFile, InvertedFile],
     groups: np.ndarray,
     queries: np.ndarray,
-    params: SearchParams,
-) -> Neighbours:
+    params: ProbeParams,
+) -> SearchResult:
     """Search two files as one, whose rows are numbered on. `groups` has each owner's group."""
     rows = np.full((len(queries), params.neighbours), -1, np.int32)
-    found = Neighbours(rows, np.empty(rows.shape, np.float32))
+    found = SearchResult(rows, np.empty(rows.shape, np.float32))
     (older, newer), wide = files, queries.astype(np.int16)
     limits = params.budget, float(params.reach), found.distances
     runs, firsts = _probe(*quantizer, older.starts, newer.starts, wide, *limits)

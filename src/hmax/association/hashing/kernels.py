@@ -3,9 +3,9 @@
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from hmax.association.hashing.intrinsics import BLOCK, RUN, WORD, differing_bits, prefetch, set_bits
 from hmax.base import simd
 from hmax.base.jit import kernel, subkernel
+from hmax.base.simd.integers import BLOCK, RUN, WORD, differing_bits, prefetch, set_bits
 
 _LINE = 16  # floats in a cache line
 _AHEAD = 1024  # floats fetched ahead of their use
@@ -76,7 +76,7 @@ def rank_codes(
     `turned` (queries, bits) holds the projections whose signs make a code, and `gaps` (queries,
     buckets) the squared distances to the centres. Bucket b has sizes[b] rows, from block
     first_blocks[b] of `codes` (blocks, words, BLOCK), `terms` (blocks, 2, BLOCK) and `rows`
-    (blocks, BLOCK) on. `Ranker` gives the estimate and the meaning of the terms.
+    (blocks, BLOCK) on. `IVFBinaryIndex` gives the estimate and the meaning of the terms.
     """
     bits, words = turned.shape[1], codes.shape[1]
     code = np.empty(words, np.uint32)

@@ -6,20 +6,22 @@ result is good to about 10⁻⁵ of the row's length.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from hmax.association.hashing.distances import floats
-from hmax.association.hashing.index import check_state
-from hmax.association.hashing.intrinsics import add_pair_products, integer_zeros
 from hmax.base.jit import kernel
 from hmax.base.simd import WIDE, as_floats, splat, store
+from hmax.base.simd.integers import add_pair_products, integer_zeros
+
+from .distances import floats
+from .state import check_state
 
 _LENGTH = 32767
 
 
 @dataclass(frozen=True, eq=False)
-class Projection:
+class Int16Projection:
     """x ↦ (x − mean)·axes·gains. `axes` (d, r) is int16, each column of length 2¹⁵."""
 
     mean: np.ndarray
@@ -31,10 +33,10 @@ class Projection:
 
     def __reduce__(self) -> tuple[object, ...]:
         """The axes as `_laid_out` suit this processor alone, so a pickle goes without them."""
-        return Projection, (self.mean, self.axes, self.gains)
+        return Int16Projection, (self.mean, self.axes, self.gains)
 
     @classmethod
-    def of(cls, mean: np.ndarray, axes: np.ndarray) -> "Projection":
+    def of(cls, mean: np.ndarray, axes: np.ndarray) -> Self:
         """The projection onto float `axes` (d, r) of any lengths."""
         gains = np.linalg.norm(axes, axis=0) / _LENGTH
         whole = np.rint(axes / np.where(gains, gains, 1)).astype(np.int16)

@@ -8,18 +8,12 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from hmax.association.examples import Examples
-from hmax.association.hashing.intrinsics import CODE, ROWS
-from hmax.association.hashing.inverted_file import (
-    CELLS,
-    InvertedFile,
-    Neighbours,
-    Quantizer,
-    SearchParams,
-    search,
-)
-from hmax.association.parts.records import RECORD
+from hmax.association.hashing import inverted_file as ivf
 from hmax.base.jit import kernel
 from hmax.base.parallel import batched
+from hmax.base.simd.integers import CODE, ROWS
+
+from .records import RECORD
 
 #: Gives the bytes of the records of each of some examples, by id.
 Reader: TypeAlias = Callable[[np.ndarray], Iterable[bytes]]
@@ -29,25 +23,25 @@ _BATCH = 512
 
 
 class _Segment(NamedTuple):
-    file: InvertedFile
+    file: ivf.InvertedFile
     frames: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
 class PartIndex:
-    """It never changes, so threads may search it. An owner is a row of `examples`.
+    """It never changes, so threads may ivf.search it. An owner is a row of `examples`.
 
     The latest examples have a small file of their own, so that adding one sorts only that.
     """
 
-    quantizer: Quantizer
+    quantizer: ivf.Quantizer
     examples: Examples
     _older: _Segment
     _newer: _Segment
     _n_older: int
 
     @classmethod
-    def of(cls, quantizer: Quantizer, examples: Examples, read: Reader) -> "PartIndex":
+    def of(cls, quantizer: ivf.Quantizer, examples: Examples, read: Reader) -> "PartIndex":
         """The index of all `examples`."""
         older, newer = (_sorted(examples, first, read) for first in (0, len(examples)))
         return cls(quantizer, examples, older, newer, len(examples))
@@ -59,10 +53,10 @@ class PartIndex:
             return None
         return replace(self, examples=examples, _newer=_sorted(examples, self._n_older, read))
 
-    def search(self, codes: np.ndarray, params: SearchParams) -> Neighbours:
+    def search(self, codes: np.ndarray, params: ivf.ProbeParams) -> ivf.SearchResult:
         """The nearest taught parts of each code. A group is a label."""
         files = self._older.file, self._newer.file
-        return search(self.quantizer, files, self._columns, codes, params)
+        return ivf.search(self.quantizer, files, self._columns, codes, params)
 
     @property
     def rows(self) -> tuple[tuple[np.ndarray, np.ndarray], ...]:
@@ -88,11 +82,13 @@ def _sorted(examples: Examples, first: int, read: Reader) -> _Segment:
             counts = [len(blob) // RECORD.itemsize for blob in blobs]
             yield np.repeat(np.int32(owners), counts), np.frombuffer(b"".join(blobs), RECORD)
 
-    starts = np.zeros(CELLS + 1, np.int64)
+    starts = np.zeros(ivf.CELLS + 1, np.int64)
     for _, records in batches():
-        starts[1:] += np.bincount(records["cell"], minlength=CELLS)
+        starts[1:] += np.bincount(records["cell"], minlength=ivf.CELLS)
     total = np.cumsum(starts, out=starts)[-1]
-    file = InvertedFile(starts, np.zeros((total + ROWS, CODE), np.int8), np.empty(total, np.int32))
+    file = ivf.InvertedFile(
+        starts, np.zeros((total + ROWS, CODE), np.int8), np.empty(total, np.int32)
+    )
     frames, ends = np.empty(total, np.int64), starts[:-1].copy()
     for owners, records in batches():
         places = _places(records["cell"].astype(np.intp), ends)

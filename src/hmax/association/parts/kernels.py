@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from hmax.association.parts.matching import (
+from hmax.base.jit import kernel, subkernel
+
+from .matching import (
     COS,
     EX,
     EY,
@@ -19,8 +21,7 @@ from hmax.association.parts.matching import (
     WIDTH,
     Matches,
 )
-from hmax.association.parts.pose import PROPOSALS, ROUNDS, STIFFNESS, TOLERANCES, Poses, matrices
-from hmax.base.jit import kernel, subkernel
+from .pose import PROPOSALS, ROUNDS, STIFFNESS, TOLERANCES, Poses, matrices
 
 #: A match's tolerances, in the kernels' table, follow its columns up to its kind.
 _NEAR, _WIDE, _FAR, _SCALE, _ANGLE, _EXACT, _SHARP, _LENIENT = range(KIND + 1, KIND + 9)

@@ -1,14 +1,18 @@
-"""Match an image's parts with the taught ones, and let the matches vote for examples."""
+"""Match an image's parts with the taught ones, and let the matches vote for examples.
+
+The numbers were chosen on the tuning half of the real photos; see docs/parts.md.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from hmax.association.hashing.inverted_file import SearchParams
-from hmax.association.parts.index import PartIndex
-from hmax.association.parts.records import Parts, unpack_frame
+from hmax.association.hashing.inverted_file import ProbeParams
 from hmax.base.jit import kernel
+
+from .index import PartIndex
+from .records import Parts, unpack_frame
 
 #: A part's neighbours, and the most of them that may share a label.
 NEIGHBOURS, PER_LABEL = 6, 3
@@ -55,7 +59,7 @@ def match(index: PartIndex, parts: Parts, kind: int, background: int | None) -> 
     label of the examples that show no object.
     """
     budget, *numbers = MATCHERS[kind]
-    rows, distances = index.search(parts.codes, SearchParams(NEIGHBOURS, PER_LABEL, budget, CHANCE))
+    rows, distances = index.search(parts.codes, ProbeParams(NEIGHBOURS, PER_LABEL, budget, CHANCE))
     nothing, labels = -1 if background is None else background, index.examples.labels
     return _votes(parts.frames, rows, distances, *index.rows, labels, nothing, kind, *numbers)
 

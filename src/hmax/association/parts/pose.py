@@ -2,27 +2,15 @@
 
 A pose is a homography from the example's places to the query's. Each match proposes a similarity,
 from the widths and angles of its two parts. The proposal with most support is then refined.
+
+The numbers were chosen on the tuning half of the real photos; see docs/parts.md.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from hmax.association.parts.matching import (
-    COS,
-    EX,
-    EY,
-    KIND,
-    LOG,
-    OURS,
-    QX,
-    QY,
-    SIN,
-    THEIRS,
-    VOTE,
-    WIDTH,
-    Matches,
-)
+from .matching import COS, EX, EY, KIND, LOG, OURS, QX, QY, SIN, THEIRS, VOTE, WIDTH, Matches
 
 
 class Tolerance(NamedTuple):

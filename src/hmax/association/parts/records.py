@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmax.association.hashing.intrinsics import CODE
 from hmax.base.jit import subkernel
+from hmax.base.simd.integers import CODE
 
 #: A frame in 8 bytes: its place and the log of its width in `_STEPS`, its angle in 256ths of a
 #: turn, and its weight in 255ths.

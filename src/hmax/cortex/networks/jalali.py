@@ -9,8 +9,8 @@ import numpy as np
 
 from hmax.base.errors import HmaxError
 from hmax.cortex.bounds import between, distinct, one_of
-from hmax.cortex.c2 import POOLINGS
-from hmax.cortex.c3 import c3
+from hmax.cortex.layers.c2 import POOLINGS
+from hmax.cortex.layers.c3 import c3
 from hmax.cortex.network import Dictionary
 from hmax.cortex.networks.mutch import Mutch
 

@@ -1,11 +1,13 @@
-"""Compare an example with the part of a query that a pose lays over it."""
+"""Compare an example with the part of a query that a pose lays over it.
+
+The numbers were chosen on the tuning half of the real photos; see docs/parts.md.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from hmax.cortex.parts.scale_space import LEVELS, ScaleSpace
-from hmax.cortex.parts.scales import DARK
+from .scale_space import DARK, LEVELS, ScaleSpace
 
 #: The samples along the edge of a square example, at the fine scale, and along that of a cell.
 SAMPLES, CELL = 48, 8

@@ -1,6 +1,8 @@
 """Where an image's parts lie, and what each looks like before it is coded.
 
 A frame is a row (x, y, width, angle, weight). Both kinds of part come strongest first.
+
+The numbers were chosen on the tuning half of the real photos; see docs/parts.md.
 """
 
 from collections.abc import Callable
@@ -10,10 +12,11 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from hmax.base.jit import kernel
-from hmax.cortex.parts.kernels import scale_space as tuned
-from hmax.cortex.parts.kernels.windows import c1, directions, sample
-from hmax.cortex.parts.scale_space import LEVELS, SIGMA
-from hmax.cortex.parts.scales import DARK, Scales, windows_in
+
+from .kernels import scale_space as tuned
+from .kernels.windows import c1, directions, sample
+from .scale_space import DARK, LEVELS, SIGMA
+from .scales import Scales, windows_in
 
 #: How much the places (n, 2) of an image matter, from 0 to 1.
 Prior: TypeAlias = Callable[[np.ndarray], np.ndarray]

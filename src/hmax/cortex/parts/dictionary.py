@@ -2,6 +2,8 @@
 
 For each kind of part, a dictionary has the `mean` and the `axes` of the C1 patches, and the
 `centres` and `offsets` by which codes are hashed.
+
+The numbers were chosen on the tuning half of the real photos; see docs/parts.md.
 """
 
 from collections.abc import Callable
@@ -10,9 +12,10 @@ from pathlib import Path
 import numpy as np
 
 from hmax.cortex.network import Dictionary
-from hmax.cortex.parts import detect
-from hmax.cortex.parts.scales import Scales
-from hmax.cortex.parts.windows import PATCH
+
+from . import detect
+from .scales import Scales
+from .windows import PATCH
 
 #: The dictionary that `synthetic_dictionary` learns.
 SHIPPED = Path(__file__).with_name("parts.npz")

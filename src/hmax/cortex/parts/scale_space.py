@@ -2,6 +2,8 @@
 
 An octave holds `LEVELS` blurs of one image, with σ = SIGMA·√2ˡ of its own pixels. The next octave
 starts from every second pixel of the level whose σ is twice the first's.
+
+The numbers were chosen on the tuning half of the real photos; see docs/parts.md.
 """
 
 from functools import lru_cache
@@ -10,6 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 SIGMA, LEVELS = 1.3, 4
+#: Added to red, green and blue before their logarithm, so that noise in the dark is no colour.
+DARK = 0.06
 #: The least edge of an octave, and the greatest radius of a blur.
 SMALLEST, RADIUS = 20, 8
 #: The least |σ⁴·det H| of a keypoint, for grey levels from 0 to 1.

@@ -1,6 +1,8 @@
 """The scale spaces of one image: one of grey, and two smaller ones of colour.
 
 Outside this package, places and sizes are in units of √(width · height), from the image's centre.
+
+The numbers were chosen on the tuning half of the real photos; see docs/parts.md.
 """
 
 import math
@@ -10,15 +12,14 @@ import numpy as np
 from PIL import Image
 
 from hmax.base.jit import kernel
-from hmax.cortex.kernels.resample import grey, resize
-from hmax.cortex.parts.kernels import scale_space as tuned
-from hmax.cortex.parts.scale_space import LEVELS, SIGMA, SMALLEST, ScaleSpace
+from hmax.cortex.layers.resample import grey, resize
 from hmax.images.pixels import exposed, to_uint8
+
+from .kernels import scale_space as tuned
+from .scale_space import DARK, LEVELS, SIGMA, SMALLEST, ScaleSpace
 
 #: The usual side of level 0, and the most that an image is enlarged to reach it.
 SIDE, MOST_ZOOM = 360, 3
-#: Added to red, green and blue before their logarithm, so that noise in the dark is no colour.
-DARK = 0.06
 _COLOUR_STEP = 4
 
 

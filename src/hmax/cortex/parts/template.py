@@ -1,14 +1,18 @@
-"""An example as it is laid over a query."""
+"""An example as it is laid over a query.
+
+The numbers were chosen on the tuning half of the real photos; see docs/parts.md.
+"""
 
 from functools import cached_property
 
 import numpy as np
 
-from hmax.cortex.parts.alignment import CELL, SAMPLES, Agreement
-from hmax.cortex.parts.kernels.alignment import compare
-from hmax.cortex.parts.scale_space import SIGMA
-from hmax.cortex.parts.scales import Scales, level_for
 from hmax.images.foreground import Foreground
+
+from .alignment import CELL, SAMPLES, Agreement
+from .kernels.alignment import compare
+from .scale_space import SIGMA
+from .scales import Scales, level_for
 
 #: The blurs, in the example's units, of fine grey, of coarse grey and of colour.
 FINE, COARSE, COLOUR = 1 / 64, 0.04, 0.06

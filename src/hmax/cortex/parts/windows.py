@@ -2,13 +2,15 @@
 
 Windows are rows (x, y, width, angle, level): the centre and the width in pixels of level 0, the
 angle in radians from the x axis towards the y axis, and the level that is sampled.
+
+The numbers were chosen on the tuning half of the real photos; see docs/parts.md.
 """
 
 from functools import cache
 
 import numpy as np
 
-from hmax.cortex.parts.scale_space import LEVELS, ScaleSpace
+from .scale_space import LEVELS, ScaleSpace
 
 #: The C1 cells along a window's edge, the directions of contrast, and the values of a patch.
 CELLS, DIRECTIONS = 4, 8

@@ -17,8 +17,8 @@ from hmax.cortex.presets import get_preset
 from hmax.experiments.cache import Cache, fingerprint
 from hmax.experiments.cooccurrence import paper, report
 from hmax.experiments.cooccurrence.trial import CANDIDATES, Trial, describe, tune
+from hmax.experiments.feature_source import FeatureSource
 from hmax.experiments.labelled import Labelled, LeftOut
-from hmax.experiments.workplace import Workplace
 from hmax.images.find import Source
 
 
@@ -56,15 +56,15 @@ def reproduce_cooccurrence(
     for name in report.FILES:
         check_output(output / name, [source.path for source in sources])
     data = Labelled.read(sources, n_jobs=n_jobs).at_least(max(least, train + 1))
-    workplace = Workplace(Cache.within(output), n_jobs, device, scheduler)
-    protocol, results = _Protocol(data, network, train, test, seed, workplace), []
+    feature_source = FeatureSource(Cache.within(output), n_jobs, device, scheduler)
+    protocol, results = _Protocol(data, network, train, test, seed, feature_source), []
     for split in range(splits):
         key = fingerprint(
             "cooccurrence", network, data.paths, data.columns, train, test, seed, split
         )
         run = partial(protocol.run, split, key, stage(progress, split, splits))
-        results.append(workplace.cache.result(key, run))
-        workplace.cache.discard(key)
+        results.append(feature_source.cache.result(key, run))
+        feature_source.cache.discard(key)
     return Reproduction(report.write(output, results, data), data.left_out)
 
 
@@ -75,7 +75,7 @@ class _Protocol:
     train: int
     test: int | None
     seed: int
-    workplace: Workplace
+    feature_source: FeatureSource
 
     @property
     def sizes(self) -> list[int]:
@@ -88,13 +88,13 @@ class _Protocol:
         rows = np.flatnonzero(ranks < self.sizes[-1] + (self.test or len(ranks)))
         model = self._model(np.flatnonzero(ranks < self.train), split)
         paths = [self.data.paths[row] for row in rows]
-        features = self.workplace.features(key, model, paths, lambda i, n: progress(i, 2 * n))
+        features = self.feature_source.features(key, model, paths, lambda i, n: progress(i, 2 * n))
         ranks, columns = ranks[rows], self.data.columns[rows]
 
         def trial(size: int, first_tested: int) -> Trial:
             tested = (first_tested <= ranks) & (ranks < first_tested + (self.test or len(ranks)))
             parts = np.flatnonzero(ranks < size), np.flatnonzero(tested)
-            return Trial(model, features, columns, *parts, self.workplace.n_jobs)
+            return Trial(model, features, columns, *parts, self.feature_source.n_jobs)
 
         table, tuned = self._table(trial(self.train, self.train))
         curve = {}

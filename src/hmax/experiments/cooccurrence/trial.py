@@ -6,8 +6,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from hmax.association import margins
-from hmax.association.joining import Joiner, Recipe
+from hmax.association.jalali import classifier
+from hmax.association.jalali.encoder import CooccurrenceEncoder, EncoderSpec
 from hmax.cortex.model import Model
 from hmax.cortex.networks.jalali import Jalali
 from hmax.experiments.labelled import by_class
@@ -32,7 +32,7 @@ class Trial:
         """The mean accuracy over classes, in percent, of the read-out that `variant` describes."""
         products, known = self.products(variant), self.columns[self.train]
         gram, queries = products[: len(known)], products[len(known) :]
-        machine = margins.fit(gram, known, variant.classifier, variant.cost, self.n_jobs)
+        machine = classifier.fit(gram, known, variant.classifier, variant.cost, self.n_jobs)
         return float(by_class(self.columns[self.test], machine.predict(queries)).mean())
 
     def products(self, variant: Jalali) -> np.ndarray:
@@ -64,9 +64,11 @@ class Trial:
 
     def _multiply(self, variant: Jalali) -> np.ndarray:
         options = variant.readout_options(self.model.dictionary)
-        recipe = Recipe({block.name: block.size for block in self.model.blocks}, **options)
-        joiner, vectors = Joiner.fit(recipe, self.features[self.train], self.columns[self.train])
-        return np.vstack([vectors @ vectors.T, joiner(self.features[self.test]) @ vectors.T])
+        spec = EncoderSpec({block.name: block.size for block in self.model.blocks}, **options)
+        encoder, vectors = CooccurrenceEncoder.fit(
+            spec, self.features[self.train], self.columns[self.train]
+        )
+        return np.vstack([vectors @ vectors.T, encoder(self.features[self.test]) @ vectors.T])
 
 
 def tune(trial: Trial, network: Jalali) -> Jalali:

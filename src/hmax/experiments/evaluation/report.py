@@ -27,7 +27,7 @@ from hmax.experiments.evaluation.scores import (
 from hmax.experiments.labelled import LeftOut
 from hmax.images.decode import decode
 from hmax.images.pixels import to_uint8
-from hmax.memory.threshold import THRESHOLD
+from hmax.memory.settings import THRESHOLD
 
 FILES = (
     *("summary.csv", "classes.csv", "curve.csv", "confusions.csv", "unknown.csv", "left_out.csv"),

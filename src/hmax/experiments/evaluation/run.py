@@ -20,16 +20,16 @@ from hmax.experiments.cache import Cache, fingerprint
 from hmax.experiments.evaluation import report
 from hmax.experiments.evaluation.scores import Evaluation, Split
 from hmax.experiments.evaluation.splits import given_splits, random_splits
+from hmax.experiments.feature_source import FeatureSource
 from hmax.experiments.labelled import Labelled, by_class
-from hmax.experiments.workplace import Workplace
 from hmax.images.find import Source
-from hmax.memory.eye import Eye
-from hmax.memory.lessons import Lesson, lesson_of
+from hmax.memory.extractor import Extractor
+from hmax.memory.labelled_images import LabelledImage, from_source
 from hmax.memory.predict import Question, predict
-from hmax.memory.recall import Recall
 from hmax.memory.results import Match
+from hmax.memory.session import Session
 from hmax.memory.settings import Request
-from hmax.memory.teaching import Teaching
+from hmax.memory.teach import teach
 
 _CURVE_SIZES = 1, 2, 4, 8, 15, 30, 60, 120
 
@@ -60,7 +60,7 @@ def evaluate(
     networks = {name: get_preset(name, **(parameters or {})).network for name in presets}
     for name in report.FILES if output else ():
         check_output(cast(Path, output) / name, [source.path for source in (*sources, *test_set)])
-    backgrounds = [lesson_of(source) for source in sources if source.background]
+    backgrounds = [from_source(source) for source in sources if source.background]
     objects, held_out = (
         [one for one in some if not one.background] for some in (sources, test_set)
     )
@@ -72,13 +72,15 @@ def evaluate(
         data = data.at_least(train + 1)
         plan = random_splits(data, train, splits, seed, n_jobs)
     ranks = np.where(plan.ranks < plan.train + (test or len(data.paths)), plan.ranks, -1)
-    workplace, results = Workplace(Cache.within(output), n_jobs, device, scheduler), {}
+    feature_source, results = FeatureSource(Cache.within(output), n_jobs, device, scheduler), {}
     for number, (name, network) in enumerate(networks.items()):
         keywords = {"preset": name, "hashing": "none", "seed": seed, "dictionary": dictionary}
-        eye = Eye.new(Request.of(**keywords, **(parameters or {})))
+        extractor = Extractor.new(Request.of(**keywords, **(parameters or {})))
         key = fingerprint("evaluate", keywords, network, data.paths, data.columns, data.boxes)
         key = fingerprint(key, [one.image for one in backgrounds], Split._fields)
-        trials = _Trials(eye, network, data, backgrounds, ranks, plan.train, workplace, key)
+        trials = _Trials(
+            extractor, network, data, backgrounds, ranks, plan.train, feature_source, key
+        )
         results[name] = trials.run(stage(progress, number, len(networks)))
     evaluation = Evaluation(data, plan, results)
     if output is not None:
@@ -90,18 +92,18 @@ def evaluate(
 class _Trials:
     """One preset on every split. `ranks` (splits, images) is −1 for an image that is not used."""
 
-    eye: Eye
+    extractor: Extractor
     network: Network
     data: Labelled
-    backgrounds: list[Lesson]
+    backgrounds: list[LabelledImage]
     ranks: np.ndarray
     train: int
-    workplace: Workplace
+    feature_source: FeatureSource
     key: str
     _shared: np.ndarray | None = None
 
     def run(self, progress: Progress) -> list[Split]:
-        cache, results = self.workplace.cache, []
+        cache, results = self.feature_source.cache, []
         for split, ranks in enumerate(self.ranks):
             key = fingerprint(self.key, ranks, self.train)
             run = partial(self._split, split, key, stage(progress, split, len(self.ranks)))
@@ -112,27 +114,27 @@ class _Trials:
 
     def _split(self, split: int, key: str, progress: Progress) -> Split:
         ranks = self.ranks[split]
-        eye, rows, features = self._features(ranks, key, lambda i, n: progress(i, 2 * n))
+        extractor, rows, features = self._features(ranks, key, lambda i, n: progress(i, 2 * n))
         ranks, columns = ranks[rows], self.data.columns[rows]
-        tested, n_jobs = np.flatnonzero(ranks >= self.train), self.workplace.n_jobs
+        tested, n_jobs = np.flatnonzero(ranks >= self.train), self.feature_source.n_jobs
         column_of = {label: column for column, label in enumerate(self.data.labels)}
 
-        def answers(recall: Recall, new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        def answers(session: Session, new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             """Teach some more images, and ask about all the tested ones."""
-            lessons = [
-                self.data.lesson(rows[i])._replace(features=features[i])
+            images = [
+                self.data.labelled(rows[i])._replace(features=features[i])
                 for i in np.flatnonzero(new)
             ]
-            for some in filter(None, (lessons, self.backgrounds)):
-                if errors := Teaching(recall, n_jobs, None).run(some, None).errors:
+            for some in filter(None, (images, self.backgrounds)):
+                if errors := teach(session, some, n_jobs).errors:
                     raise errors[0]
-            present = recall.eye()
+            present = session.extractor()
 
             def ask(i: int) -> Match:
                 known = present, {"features": features[i]}
-                return predict(recall, self.data.image(rows[i]), Question(1), known).result.matches[
-                    0
-                ]
+                return predict(
+                    session, self.data.image(rows[i]), Question(1), known
+                ).result.matches[0]
 
             best = list(ordered_map(ask, tested.tolist(), n_jobs))
             labels, scores = [column_of[one.label] for one in best], [one.score for one in best]
@@ -141,41 +143,44 @@ class _Trials:
         sizes = *(n for n in _CURVE_SIZES if n < self.train), self.train
         classes = np.unique(columns[(ranks >= 0) & (ranks < self.train)])
         taught = np.isin(columns[tested], classes)
-        curve, recall = [], Recall.scratch(eye)
-        with closing(recall.store):
+        curve, session = [], Session.scratch(extractor)
+        with closing(session.store):
             for step, (before, size) in enumerate(pairwise((0, *sizes)), 1):
-                labels, scores = answers(recall, (ranks >= before) & (ranks < size))
+                labels, scores = answers(session, (ranks >= before) & (ranks < size))
                 curve.append(
                     (size, float(by_class(columns[tested][taught], labels[taught]).mean()))
                 )
                 progress(len(sizes) + 1 + step, 2 * len(sizes) + 2)
-        rng = np.random.default_rng([eye.settings.seed, split])
+        rng = np.random.default_rng([extractor.settings.seed, split])
         half_of = classes[rng.permutation(len(classes)) % 2 == 0]
-        known, recall = np.isin(np.arange(len(self.data.labels)), half_of), Recall.scratch(eye)
-        with closing(recall.store):
-            half = answers(recall, (ranks >= 0) & (ranks < self.train) & known[columns])
+        known, session = (
+            np.isin(np.arange(len(self.data.labels)), half_of),
+            Session.scratch(extractor),
+        )
+        with closing(session.store):
+            half = answers(session, (ranks >= 0) & (ranks < self.train) & known[columns])
         progress(1, 1)
         arrays = rows[tested], labels, scores, known, *half
         return Split(*(array.tolist() for array in arrays), curve)  # type: ignore[call-arg]
 
     def _features(
         self, ranks: np.ndarray, key: str, progress: Progress
-    ) -> tuple[Eye, np.ndarray, np.ndarray]:
-        """The eye of a split, the images it has looked at, and their features.
+    ) -> tuple[Extractor, np.ndarray, np.ndarray]:
+        """The extractor of a split, the rows that the split uses, and their features.
 
         A dictionary that is cut from images is cut from the taught ones, for each split anew.
         """
 
-        def look(eye: Eye, rows: np.ndarray, key: str) -> np.ndarray:
+        def look(extractor: Extractor, rows: np.ndarray, key: str) -> np.ndarray:
             paths = [self.data.image(row) for row in rows]
-            return self.workplace.features(key, cast(Model, eye.model), paths, progress)
+            return self.feature_source.features(key, cast(Model, extractor.model), paths, progress)
 
-        if self.eye.model is None:
+        if self.extractor.model is None:
             taught = np.flatnonzero((ranks >= 0) & (ranks < self.train))
-            eye = self.eye.sampled(self.data.decoded(taught, self.network))
+            extractor = self.extractor.sampled(self.data.decoded(taught, self.network))
             rows = np.flatnonzero(ranks >= 0)
-            return eye, rows, look(eye, rows, key)
+            return extractor, rows, look(extractor, rows, key)
         rows = np.flatnonzero((self.ranks >= 0).any(axis=0))
         if self._shared is None:
-            self._shared = look(self.eye, rows, fingerprint(self.key, self.ranks))
-        return self.eye, rows, self._shared
+            self._shared = look(self.extractor, rows, fingerprint(self.key, self.ranks))
+        return self.extractor, rows, self._shared

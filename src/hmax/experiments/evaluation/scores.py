@@ -11,7 +11,7 @@ import numpy as np
 from hmax.experiments.evaluation.splits import Splits
 from hmax.experiments.labelled import Labelled, by_class, mean_and_spread
 from hmax.memory.calibration import shares_at
-from hmax.memory.threshold import THRESHOLD
+from hmax.memory.settings import THRESHOLD
 
 _THRESHOLDS = tuple(step / 100 for step in range(100))
 

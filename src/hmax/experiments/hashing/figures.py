@@ -10,7 +10,7 @@ from matplotlib.ticker import FuncFormatter
 
 from hmax.association.schemes import SCHEMES
 from hmax.base.figures import COLOURS, figure, write_csv
-from hmax.experiments.hashing.contest import BITS, PAPER
+from hmax.experiments.hashing.comparison import BITS, PAPER
 from hmax.experiments.hashing.points import Point
 from hmax.experiments.hashing.repeat import SCALING, Neighbours
 from hmax.experiments.hashing.turntable import BOTH, COLOUR, DIRECTION, VIEW

@@ -7,14 +7,15 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from hmax.association.hashing.index import VECTOR, Arrays
+from hmax.association.hashing.index import VECTOR
+from hmax.association.hashing.state import Arrays
 from hmax.association.schemes import SCHEMES
 from hmax.base.errors import ImageError, caught
 from hmax.base.parallel import ordered_map
 from hmax.cortex.cues import compute_cues
 from hmax.cortex.model import Model
 from hmax.cortex.networks.mutch import Mutch
-from hmax.experiments.hashing.contest import CUES, PAPER, Contest, Outcome, Setting
+from hmax.experiments.hashing.comparison import CUES, PAPER, Outcome, SchemeComparison, Setting
 from hmax.experiments.hashing.turntable import TAUGHT_ANGLES, VIEW, Trial, Turntable
 from hmax.images.decode import decode
 
@@ -52,9 +53,9 @@ class Repeat:
         trials = (Trial(path, 0, VIEW) for path in self.paths)
         taught = _stacked(ordered_map(self._describe, trials, n_jobs))
         labels = np.arange(len(order)).repeat(VIEWS)
-        self.contest = Contest(taught, labels, seed, sweep=True)
+        self.comparison = SchemeComparison(taught, labels, seed, sweep=True)
         self.smaller = {
-            count: Contest(
+            count: SchemeComparison(
                 _first(taught, count, labels < count), labels[labels < count], seed, sweep=False
             )
             for count in _OBJECT_COUNTS
@@ -71,23 +72,23 @@ class Repeat:
         queries = _stacked(described[i] for i in sound)
         truth = self.places[[trials[i].object for i in sound]]
         title = trials[0].title
-        counts = list(_count(title, len(self.places), self.contest.play(queries), truth))
-        for objects, contest in self.smaller.items() if title == VIEW else ():
+        counts = list(_count(title, len(self.places), self.comparison.run(queries), truth))
+        for objects, comparison in self.smaller.items() if title == VIEW else ():
             if (known := truth < objects).any():
-                outcomes = contest.play(_first(queries, objects, known))
+                outcomes = comparison.run(_first(queries, objects, known))
                 counts += _count(SCALING, objects, outcomes, truth[known])
         return counts, errors
 
     def neighbours(self, trial: Trial, count: int = 10) -> Neighbours:
         """The nearest candidates of one query, by each scheme at the paper's settings."""
-        queries, distances = self.contest.distances(_stacked([self._describe(trial)]))
+        queries, distances = self.comparison.distances(_stacked([self._describe(trial)]))
         found = {"exhaustive": np.arange(len(self.paths))}
-        for scheme, index in self.contest.tables.items():
+        for scheme, index in self.comparison.tables.items():
             if scheme.name in PAPER and scheme.bits == SCHEMES[scheme.name].bits:
                 members, firsts, lasts = index.buckets(queries[index.cue])
                 spans = list(zip(firsts[0], lasts[0], strict=True))[: SCHEMES[scheme.name].tables]
                 found[scheme.name] = np.unique(np.concatenate([members[a:b] for a, b in spans]))
-        found["auto"] = self.contest.auto.candidates(queries[VECTOR], queries, count)[0]
+        found["auto"] = self.comparison.auto.candidates(queries[VECTOR], queries, count)[0]
         return {
             name: [
                 (str(self.paths[row]), bool(row // VIEWS == self.places[trial.object]))

@@ -14,7 +14,7 @@ from hmax.base.parallel import batched, ordered_map
 from hmax.base.progress import Progress
 from hmax.experiments.cache import Cache, fingerprint
 from hmax.experiments.hashing import figures
-from hmax.experiments.hashing.contest import Setting
+from hmax.experiments.hashing.comparison import Setting
 from hmax.experiments.hashing.points import Point, summarise
 from hmax.experiments.hashing.repeat import Count, Repeat
 from hmax.experiments.hashing.turntable import VIEW, Trial, Turntable, read_turntable

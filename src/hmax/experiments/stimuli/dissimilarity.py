@@ -7,7 +7,7 @@ import numpy as np
 
 from hmax.base.errors import HmaxError, ImageError
 from hmax.cortex.arrays import Array
-from hmax.cortex.pyramid import resize
+from hmax.cortex.layers.pyramid import resize
 from hmax.experiments.stimuli.table import Table
 
 METRICS = ("correlation", "cosine", "euclidean")

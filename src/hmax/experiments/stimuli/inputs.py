@@ -16,9 +16,8 @@ from hmax.base.text import valid_text
 from hmax.cortex.dictionary_file import checksum, read_dictionary
 from hmax.cortex.extract import Item
 from hmax.cortex.model import Model
-from hmax.cortex.network import Dictionary, Network
+from hmax.cortex.network import MOST_IMAGES, Dictionary, Network
 from hmax.cortex.presets import Preset
-from hmax.cortex.prototypes import MOST_IMAGES
 from hmax.images.decode import Decoding, decode
 from hmax.images.find import Source
 from hmax.images.video import distinct_views, frame_name, frames

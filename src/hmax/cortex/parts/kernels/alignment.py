@@ -6,10 +6,10 @@ import numpy as np
 
 from hmax.base.jit import kernel, subkernel
 from hmax.base.simd import fma, load, maximum, minimum, splat, store
-from hmax.cortex.parts.alignment import CELL, Agreement
-from hmax.cortex.parts.kernels.windows import INSIDE, bilinear
-from hmax.cortex.parts.scale_space import LEVELS, ScaleSpace
-from hmax.cortex.parts.scales import DARK
+
+from ..alignment import CELL, Agreement
+from ..scale_space import DARK, LEVELS, ScaleSpace
+from .windows import INSIDE, bilinear
 
 _V = 8
 _STEPS = np.arange(_V, dtype=np.float32)

@@ -5,15 +5,8 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from hmax.base.jit import kernel, subkernel
 from hmax.base.simd import absolute, fma, greater_bits, load, load_splat, maximum, splat, store
-from hmax.cortex.parts.scale_space import (
-    FAINTEST,
-    LEVELS,
-    RADIUS,
-    SIGMA,
-    ScaleSpace,
-    blurs,
-    level_shapes,
-)
+
+from ..scale_space import FAINTEST, LEVELS, RADIUS, SIGMA, ScaleSpace, blurs, level_shapes
 
 _RUN = 16  # a row's last run overlaps the one before, so a row needs this many pixels and 4 more
 

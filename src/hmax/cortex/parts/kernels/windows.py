@@ -11,8 +11,9 @@ from numba.extending import intrinsic
 from hmax.base import simd
 from hmax.base.jit import kernel, subkernel
 from hmax.base.simd import fma, load, load_splat, maximum, minimum, splat, sqrt, store
-from hmax.cortex.parts.scale_space import LEVELS, ScaleSpace
-from hmax.cortex.parts.windows import (
+
+from ..scale_space import LEVELS, ScaleSpace
+from ..windows import (
     ANGLES,
     CELLS,
     DIRECTIONS,

@@ -1,0 +1,1 @@
+"""Regularised least squares: the read-out of `plus` and of feature functions."""

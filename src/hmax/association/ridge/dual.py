@@ -1,0 +1,151 @@
+"""Regularised least squares on one-hot labels, exact, on the full features.
+
+With features X (weighted by block) and labels Y, the weights are Xᵀ(XXᵀ + λI)⁻¹Y. Up to rounding
+they depend only on which examples are taught, not on how they came and went.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from hmax.association.examples import Examples
+from hmax.association.hashing.state import check_state
+from hmax.association.packed import mixtures, pack, products, unpack
+from hmax.association.readout import Setup, State
+from hmax.base.arrays import appended
+
+from .block_weights import BlockWeights, BlockWeightSelector, feature_factors, sample_of
+from .factor import InverseFactor, by_label
+from .gallery import Gallery
+from .linear import Linear
+from .primal import PrimalRidge
+
+_BATCH = 512
+_MOST_FOLDS = 256  # each change made in place rounds the weights once more
+
+
+class DualRidge(Linear):
+    """The exact read-out. Only changing it needs the examples' features and the dual factor."""
+
+    COMPACT = PrimalRidge
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.weighing: BlockWeights | None = None
+        self._selector = BlockWeightSelector(setup)
+        self._sample = np.empty(0, np.int64)
+        self._ids = np.empty(0, np.int64)
+        self._features = np.empty((0, sum(setup.blocks.values()) + 1), np.int16)
+        self._saved: State = {}
+        self._dual = InverseFactor(0)
+        self._folds = 0
+
+    def update(self, examples: Examples) -> None:
+        self._load_dual()
+        kept = np.isin(self._ids, examples.ids)
+        before = self.examples if len(kept) else None
+        self._load_features(examples, kept)
+        self._take(examples)
+        self._ids = examples.ids
+        spent = self._dual.height > 1.25 * kept.sum() + 16  # by removals, which leave their rows
+        if self._reweigh() or spent or not kept.any():
+            assert self.weighing is not None
+            self._dual = InverseFactor(self.weighing.ridge)
+        elif not kept.all():
+            self._dual.keep(kept)
+        added = len(examples) - len(self._dual)
+        few = added <= min(_BATCH, len(self._dual) // 8) and self._folds < _MOST_FOLDS
+        for start in range(len(self._dual), len(examples), _BATCH):
+            batch = unpack(self._features[start : start + _BATCH]) * self._factors
+            rows = self._dual.extend(products(self._features[: start + _BATCH], batch))
+        if added and few and kept.all():
+            self._fold(rows)
+        else:
+            self._solve()
+            before = None
+        self._calibrate()
+        self._index(before)
+
+    def forget_labels(self) -> bool:
+        """The factor, which is most of the work, does not depend on the labels."""
+        assert self.weighing is not None
+        self._sample = self._sample[:0]
+        self._adopt(self.weighing)
+        return True
+
+    def state(self) -> State:
+        self._load_dual()
+        assert self.weighing is not None
+        return {
+            **super().state(),
+            **{f"band {i}": band for i, band in enumerate(self._dual.bands)},
+            "options": np.array(self.weighing.options, np.int64),
+            "numbers": np.array([self.weighing.ridge, len(self._dual.bands), self._folds]),
+            "sample": self._sample,
+        }
+
+    def restore(self, state: State, examples: Examples) -> None:
+        super().restore(state, examples)
+        ridge, _, folds = state["numbers"].tolist()
+        self._adopt(BlockWeights(tuple(state["options"].tolist()), ridge))
+        check_state(self.weights.shape[1] == self._features.shape[1])
+        self._ids, self._sample, self._folds = examples.ids, state["sample"], int(folds)
+        self._saved = state
+
+    def _load_dual(self) -> None:
+        if self._saved:
+            ridge, bands, _ = self._saved["numbers"].tolist()
+            self._dual = InverseFactor(ridge, [self._saved[f"band {i}"] for i in range(int(bands))])
+            self._saved = {}
+            check_state(len(self._dual) == len(self._ids))
+
+    def _load_features(self, examples: Examples, kept: np.ndarray) -> None:
+        held = kept[: len(self._features)]
+        if not held.all():
+            self._features = self._features[held]
+        self._features = examples.held(self._features)
+
+    def _reweigh(self) -> bool:
+        """Choose the blocks' weights again if the sample has changed; say if they differ."""
+        rows, before = sample_of(self.examples), self.weighing
+        if not np.array_equal(self._sample, self.examples.ids[rows]):
+            self._sample = self.examples.ids[rows]
+            weighing = self._selector.weigh(
+                self.examples.subset(rows), lambda i: self._features[rows[i]]
+            )
+            if weighing != before:
+                self._adopt(weighing)
+        return self.weighing != before
+
+    def _adopt(self, weighing: BlockWeights) -> None:
+        self.weighing = weighing
+        self._factors = feature_factors(self.setup, weighing.options)
+        self.gallery = Gallery(np.sqrt(self._factors))
+
+    def _solve(self) -> None:
+        """W = Xᵀ MᵀM Y, some labels at a time."""
+        columns = np.arange(len(self.examples.classes))
+        self.weights = appended(self._features[:0].copy(), len(columns))
+        for start in columns[::_BATCH]:
+            targets = self.examples.columns[:, None] == columns[start : start + _BATCH]
+            shares = self._dual.solve(targets.astype(np.float32)).T
+            weights = mixtures(shares, self._features)
+            weights *= self._factors
+            self.weights[start : start + _BATCH] = pack(weights)
+        self._folds = 0
+
+    def _fold(self, rows: np.ndarray) -> None:
+        """W += (RX)ᵀ(RY), for the new rows R of M."""
+        directions = mixtures(rows, self._features) * self._factors
+        amounts = by_label(rows, self.examples).T
+        self._add_labels()
+        for start in range(0, len(amounts), 8):
+            some = slice(start, start + 8)
+            self.weights[some] = pack(unpack(self.weights[some]) + amounts[some] @ directions)
+        self._folds += 1
+
+    def _packed(self, rows: np.ndarray) -> np.ndarray:
+        return self._features[rows]
+
+    def _influences(self, groups: list[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        return self._dual.influences(self.examples, groups)

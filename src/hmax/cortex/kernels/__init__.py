@@ -1,1 +1,0 @@
-"""The tuned CPU forms of the layers, each tested against its plain definition."""

@@ -1,0 +1,1 @@
+"""The equations that the models share, one module for each."""

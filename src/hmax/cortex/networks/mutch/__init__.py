@@ -1,0 +1,5 @@
+"""Mutch and Lowe's model, which is the preset `fhlib`."""
+
+from .network import Mutch
+
+__all__ = ["Mutch"]

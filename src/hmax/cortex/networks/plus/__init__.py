@@ -1,0 +1,5 @@
+"""`plus`, the default network."""
+
+from .network import Plus
+
+__all__ = ["Plus"]

@@ -1,0 +1,1 @@
+"""Why an image gets its answer, as data and as pictures."""

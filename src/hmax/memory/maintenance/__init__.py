@@ -1,0 +1,1 @@
+"""What a memory does by itself as its examples come and go."""
