@@ -53,6 +53,7 @@ def test_colour_in_planes_or_interleaved(values, packing):
 
 @pytest.mark.parametrize("bits", [4, 10, 12, 14])
 def test_the_highest_of_so_many_bits_is_white(bits):
+    pytest.importorskip("imagecodecs", "2026.3", "earlier releases read such files but write none")
     file = tiff(whole(GREY, 0, 2**bits - 1, "u1" if bits < 8 else "u2"), bitspersample=bits)
     np.testing.assert_allclose(levels(file), GREY, atol=2.0**-bits + 1e-3)
 

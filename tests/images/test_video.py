@@ -21,6 +21,8 @@ def film(
         stream.codec_context.sample_aspect_ratio = Fraction(aspect)
         container.metadata["title"] = title
         if turn or mirrors:
+            if not hasattr(stream, "set_display_rotation"):
+                pytest.skip("this PyAV cannot write a display matrix")
             stream.set_display_rotation(turn, *mirrors)
         if sound:
             audio = container.add_stream("aac", rate=8000, layout="mono")

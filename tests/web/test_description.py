@@ -7,7 +7,7 @@ import pytest
 
 import hmax
 
-pytest.importorskip("schemathesis")
+pytest.importorskip("schemathesis", "4")
 
 
 def test_no_generated_request_breaks_the_server_or_its_description(serving, photo, tmp_path):

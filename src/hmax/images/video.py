@@ -106,8 +106,8 @@ def _decoded(container: Any, stream: Any) -> Iterator[tuple[float, Any]]:
             continue
         cut = packet.is_corrupt
         for frame in stream.decode(None if cut else packet):
-            origin = frame.time if origin is None else origin
-            stamped = -1.0 if frame.time is None else frame.time - origin
+            origin = frame.pts if origin is None else origin
+            stamped = -1.0 if frame.pts is None else float((frame.pts - origin) * stream.time_base)
             time = stamped if stamped > max(time, -1e-9) else time + period
             yield time, frame
         if cut:
