@@ -41,6 +41,17 @@ def test_a_preset_that_cannot_work_is_refused_at_once(path, monkeypatch, readout
         Memory(path, preset="x")
 
 
+@pytest.mark.parametrize(("score", "row"), [(1.5, 0), (0.5, 4)])
+def test_an_answer_that_cannot_be_right_is_refused(path, lessons, view, monkeypatch, score, row):
+    monkeypatch.setattr(FirstExample, "answer", lambda *_: Answer([1], [score], [row], 1))
+    monkeypatch.setitem(READOUTS, "first", FirstExample)
+    monkeypatch.setitem(PRESETS, "x", Preset("x", Plus(), readout="first"))
+    with Memory(path, preset="x") as memory:
+        memory.teach(*lessons(range(2)))
+        with pytest.raises(HmaxError, match="A read-out must give"):
+            memory.recognize(view(0, 0))
+
+
 def test_a_registered_readout_needs_only_two_methods(path, lessons, view, monkeypatch):
     monkeypatch.setitem(READOUTS, "first", FirstExample)
     monkeypatch.setitem(PRESETS, "x", Preset("x", Plus(), readout="first"))

@@ -37,8 +37,8 @@ class Answer(NamedTuple):
     """The best labels for one query, best first.
 
     `labels` are among `Examples.labels`, and `scores` are the chances that each is right. `rows`
-    holds each label's nearest example, and `searched` counts the examples compared in full. `fit`
-    is what the scores were computed from, if that was a `Fit`.
+    holds an example of each, the nearest, and `searched` counts the examples compared in full.
+    `fit` is what the scores were computed from, if that was a `Fit`.
     """
 
     labels: np.ndarray

@@ -120,7 +120,10 @@ def get_scheme(name: str | Scheme, bits: int | None = None, tables: int | None =
     elif isinstance(name, str) and name in SCHEMES:
         scheme = SCHEMES[name]
     else:
-        raise HmaxError(f"There is no hashing scheme {name!r}; choose from {', '.join(SCHEMES)}.")
+        known = ", ".join(SCHEMES)
+        raise HmaxError(
+            f"There is no hashing scheme {name!r}; choose from {known}, or register it."
+        )
     changed = replace(
         scheme,
         bits=scheme.bits if bits is None else bits,

@@ -41,12 +41,13 @@ DEFAULT_PRESET = "plus"
 def get_preset(name: str, **parameters: Any) -> Preset:
     """Look up a preset and change some of its numbers."""
     if name not in PRESETS:
-        raise HmaxError(f"There is no preset {name!r}; choose from {', '.join(PRESETS)}.")
+        known = ", ".join(PRESETS)
+        raise HmaxError(f"There is no preset {name!r}; choose from {known}, or register it first.")
     preset = PRESETS[name]
-    known = [field.name for field in fields(preset.network)]
-    if unknown := sorted(parameters.keys() - known):
+    names = [field.name for field in fields(preset.network)]
+    if unknown := sorted(parameters.keys() - names):
         raise HmaxError(
-            f"The preset {name} has no parameter {unknown[0]!r}; it has {', '.join(known)}."
+            f"The preset {name} has no parameter {unknown[0]!r}; it has {', '.join(names)}."
         )
     changes = {key: _frozen(value) for key, value in parameters.items()}
     return replace(preset, network=replace(preset.network, **changes))

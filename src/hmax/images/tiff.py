@@ -56,6 +56,9 @@ class Page(NamedTuple):
         check_size(header.imagewidth, header.imagelength)
         if header.size > 4 * MAX_PIXELS:
             raise ImageError(f"A page of {header.size:,} samples is too large; split it.")
+        ends = map(sum, zip(header.dataoffsets, header.databytecounts, strict=False))
+        if max(ends, default=0) > header.parent.filehandle.size:  # tifffile may pad what is missing
+            raise ImageError("The file is truncated; copy it again.")
         samples = np.moveaxis(header.asarray(squeeze=False, maxworkers=1), 0, -1)
         for plane in samples.reshape(*samples.shape[:3], -1):
             for channels in self._channels:

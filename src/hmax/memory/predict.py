@@ -223,9 +223,11 @@ def _by_whole_image(
     background = now.store.label_id(NO_OBJECT)
     with blas_threads(1):
         answer = readout.answer(vectors, question.top + bool(background), question.exhaustive)
-    objects = np.flatnonzero(answer.labels != background)[: question.top]
-    scores = answer.scores[objects] * (answer.labels[0] != background)
-    ids = readout.examples.ids[answer.rows[objects]]
+    labels, scores, rows = map(np.asarray, answer[:3])
+    if np.any(readout.examples.labels[rows] != labels) or np.any((scores < 0) | (scores > 1)):
+        raise HmaxError("A read-out must give scores from 0 to 1, and a row of each of its labels.")
+    objects = np.flatnonzero(labels != background)[: question.top]
+    scores, ids = scores[objects] * (labels[0] != background), readout.examples.ids[rows[objects]]
     return _result(now, scores, ids, answer.searched, question.threshold, featureless)
 
 

@@ -1,7 +1,7 @@
 """From least-squares scores to a ranking, and to evidence that a query shows something taught.
 
 The numbers here were set on the taught images of four data sets, on synthetic objects, and on a
-pretrained network's features. benchmarks/constants.py chooses RIVALRY and LENGTH_POWER.
+pretrained network's features. benchmarks/constants.py chooses the last two.
 """
 
 import numpy as np

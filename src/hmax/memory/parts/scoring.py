@@ -1,6 +1,7 @@
 """From evidence to scores. Each model is linear in a few terms; benchmarks/scoring.py fits them.
 
-Support s enters as log(1 + s), so that the few chance matches of a wrong label add next to nothing.
+The support of a pose is the sum of the votes of the matches that agree with it. It enters as
+log(1 + support), so that the few chance matches of a wrong label add next to nothing.
 """
 
 from typing import NamedTuple
@@ -12,12 +13,16 @@ from hmax.cortex.parts.alignment import Agreement
 
 #: The weights of `strength_terms`, `trust_terms` and `presence_terms`.
 STRENGTH = np.array([0.24, 0.15, 3.71, 2.11])
-TRUST = np.concatenate(
-    [
-        [-2.22, 1.28, 0.96, 0.26, 0.32, -2.19, 1.32, 0.8, -4.77],
-        [1.52, -1.31, -0.22, -3.23, 2.74, -0.41, -1.11, -2.91],
-    ]
-)
+TRUST = np.r_[
+    -2.22,  # the constant
+    [1.28, 0.96],  # against the other labels
+    [0.26, 0.32, -2.19],  # the whole image
+    [1.32, 0.8, -4.77],  # how far the query lies
+    [1.52, -1.31, -0.22],  # the parts
+    [-3.23, 2.74],  # another exposure
+    [-0.41, -1.11],  # what parts repeat
+    -2.91,  # a featureless image
+]
 PRESENCE = np.array([-10.48, 1.06, 2.42, 1.26, 4.26, 1.18, -0.65, -0.91, 4.44])
 #: What is taken from the log odds of an image in a known room, by its `emptiness`.
 EMPTINESS = (0.0, 3.0, np.inf)
@@ -36,8 +41,8 @@ class EvidenceTable(NamedTuple):
     `whole` holds the log odds that the whole image gives each, or None if it was not needed.
     `support` (labels, 2) and `agreements` are those of each one's best pose. `nearness` is the
     cosine of the whole image with the nearest example of the strongest label. `length` is that of
-    its features over the examples' usual, and `familiarity` is as in a `Fit`. `n_keypoints`
-    is None if they were not sought.
+    its features over the examples' usual, and `familiarity` is as in `open_set.Fit`.
+    `n_keypoints` is None if they were not sought.
     """
 
     whole: np.ndarray | None
@@ -99,7 +104,7 @@ def trust_terms(table: EvidenceTable, strength: np.ndarray) -> np.ndarray:
             whole * few,
             max(whole, 0),
             few,
-            # How far the query lies from the examples. One that is longer is far from all.
+            # How far the query lies from the examples. Features of a greater norm are far from all.
             nearness,
             nearness * table.familiarity,
             np.log(max(table.length, 1)),

@@ -1,7 +1,7 @@
 """`plus`: its layers, with the kernels that compute them and the dictionary that they need."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
@@ -73,7 +73,7 @@ class Plus(PlusLayers):
 
     def default_dictionary(self, seed: int) -> Dictionary:
         """The shipped dictionary; for other numbers, one learned likewise from synthetic images."""
-        if self != Plus():
+        if asdict(self) != asdict(Plus()):
             return self.synthetic_dictionary(seed)
         with np.load(SHIPPED) as arrays:
             return dict(arrays)
