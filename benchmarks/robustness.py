@@ -11,11 +11,12 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from composites import mirror, paste
 from PIL import Image
 from scenes import backgrounds, coil
 
 import hmax
-from hmax.images.alter import mirror, move, paste, relight
+from hmax.images.alter import move, relight
 from hmax.images.decode import decode
 
 

@@ -14,13 +14,14 @@ import time
 from pathlib import Path
 
 import numpy as np
+from composites import paste
 from figures import report
 from PIL import Image
 from scenes import backgrounds
 from splits import split
 
 import hmax
-from hmax.images.alter import move, paste
+from hmax.images.alter import move
 from hmax.images.decode import decode
 
 WIDTH, HEIGHT, SHAKE, FRAMES, ASKED = 640, 480, 5, 8, 8

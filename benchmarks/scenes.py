@@ -3,10 +3,9 @@
 from pathlib import Path
 
 import numpy as np
+from composites import extent, paste, silhouette
 from PIL import Image
 from splits import split
-
-from hmax.images.alter import extent, paste, silhouette
 
 
 def coil(data, validate):

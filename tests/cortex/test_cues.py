@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from composites import mirror
 
 from hmax import HmaxError
 from hmax.cortex.cues import CUES, compute_cues, histogram
-from hmax.images.alter import mirror, relight
+from hmax.images.alter import relight
 from hmax.images.synthetic import object_view
 
 

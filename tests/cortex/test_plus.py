@@ -72,7 +72,7 @@ def test_kernels_are_right_with_narrower_vectors(tmp_path, name, features):
 
 def test_mirroring_reverses_the_mirror_blocks_and_nothing_else():
     image = IMAGES["scene"]
-    before, after = by_block(PLUS.kernel(image)), by_block(PLUS.kernel(alter.mirror(image)))
+    before, after = by_block(PLUS.kernel(image)), by_block(PLUS.kernel(image[:, ::-1].copy()))
     for name, block in before.items():
         assert np.linalg.norm(block) > 1e-3
         assert np.allclose(after[name], -block if "mirror" in name else block, atol=1e-4)

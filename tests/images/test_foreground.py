@@ -1,10 +1,11 @@
+import composites
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from hmax.images import alter, background
+from hmax.images import background
 from hmax.images.boxes import parse_box
 from hmax.images.foreground import UNKNOWN, WHOLE, Foreground, in_box, on_even_ground
 from hmax.images.synthetic import dead_leaves
@@ -69,4 +70,4 @@ def test_a_silhouette_is_what_differs_from_the_ground_with_its_holes_filled(seed
     image = dead_leaves(seed, size=48, tint=0.3)
     ground = np.median(np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]]), axis=0)
     differs = ndimage.binary_opening(np.abs(image - ground).max(axis=2) > 20)
-    assert np.array_equal(alter.silhouette(image), ndimage.binary_fill_holes(differs))
+    assert np.array_equal(composites.silhouette(image), ndimage.binary_fill_holes(differs))

@@ -1,5 +1,6 @@
 import io
 
+import composites
 import numpy as np
 import pytest
 from PIL import Image
@@ -22,7 +23,7 @@ def taught(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "image", [large(2, 9), alter.paste(large(2, 9), dead_leaves(102, tint=0.3)), large(50, 0)]
+    "image", [large(2, 9), composites.paste(large(2, 9), dead_leaves(102, tint=0.3)), large(50, 0)]
 )
 def test_an_explanation_is_of_the_real_answer_and_adds_up(taught, image):
     why = taught.explain(image)

@@ -4,6 +4,7 @@ import io
 import sqlite3
 from contextlib import closing
 
+import composites
 import numpy as np
 import pytest
 from PIL import Image
@@ -106,7 +107,9 @@ def test_objects_on_a_bare_table_are_boxed_without_their_ground(memory):
     found = sorted(memory.locate(np.hstack(views)), key=lambda box: box.left)
     assert [box.label for box in found] == ["object 2", "object 0", "object 4"]
     for place, (box, view) in enumerate(zip(found, views, strict=True)):
-        expected = alter.extent(alter.silhouette(view)) + 300 * place * np.array([1, 0, 1, 0])
+        expected = composites.extent(composites.silhouette(view)) + 300 * place * np.array(
+            [1, 0, 1, 0]
+        )
         assert np.abs(box[2:] - expected).max() < 25
 
 

@@ -3,11 +3,12 @@
 import sqlite3
 from contextlib import closing
 
+import composites
 import numpy as np
 import pytest
 
 from hmax import HmaxError, Memory
-from hmax.images import alter, background
+from hmax.images import background
 from hmax.images.synthetic import dead_leaves, object_view
 from hmax.memory.predict import Question, predict
 
@@ -19,7 +20,7 @@ def frame(index=None, view=0, place=None, room=ROOM):
     rng = np.random.default_rng([view, 99 if index is None else index])
     if index is not None:
         top, left = rng.integers([130, 210]) if place is None else place
-        room = alter.paste(object_view(index, view, size=120, variation=0.3), room, top, left)
+        room = composites.paste(object_view(index, view, size=120, variation=0.3), room, top, left)
     top, left = rng.integers(7, size=2)
     seen = room[top : top + 240, left : left + 320] * rng.uniform(0.9, 1.1)
     return np.uint8((seen + rng.normal(0, 2, seen.shape)).clip(0, 255))
@@ -49,8 +50,10 @@ def test_what_labels_share_or_what_stays_still_is_background(path, objects, plac
         teach(memory, range(objects), place=place)
         assert_knows_only(memory, range(objects))
         view = object_view(0, 9, size=120, variation=0.3)
-        [box] = memory.locate(alter.paste(view, dead_leaves(9, size=330, tint=0.1), 150, 30))
-    assert np.abs(box[2:] - alter.extent(alter.silhouette(view)) - [30, 150] * 2).max() < 20
+        [box] = memory.locate(composites.paste(view, dead_leaves(9, size=330, tint=0.1), 150, 30))
+    assert (
+        np.abs(box[2:] - composites.extent(composites.silhouette(view)) - [30, 150] * 2).max() < 20
+    )
 
 
 @pytest.mark.parametrize("first", [True, False])
