@@ -12,7 +12,7 @@ from splits import split
 
 from hmax.association.examples import Examples
 from hmax.association.readout import Setup
-from hmax.association.readouts import make_readout
+from hmax.association.readouts import READOUTS
 from hmax.association.schemes import SCHEMES
 from hmax.base.parallel import ordered_map
 from hmax.cortex.cues import CUES, compute_cues
@@ -42,7 +42,7 @@ def main():
     examples = Examples.of({name: np.stack([r[name] for r in rows]) for name in rows[0]}, known)
     print("scheme\tplain, %\tcompared, %\trelit, %\tcompared, %")
     for scheme in SCHEMES.values():
-        readout = make_readout(preset.readout, Setup({"c2": model.n_features}, {}, scheme))
+        readout = READOUTS[preset.readout](Setup({"c2": model.n_features}, {}, scheme))
         readout.update(examples)
         figures = []
         for queries in (plain, relit):
