@@ -1,6 +1,8 @@
+import gc
 import io
 import json
 import sqlite3
+import weakref
 from contextlib import closing
 
 import numpy as np
@@ -116,6 +118,14 @@ def test_a_closed_memory_says_so(memory):
     memory.close()
     with pytest.raises(HmaxError, match="closed"):
         memory.objects()
+
+
+def test_closing_frees_what_was_derived_from_the_file(memory, view):
+    memory.recognize(view(0, 0))
+    session = weakref.ref(memory._session)
+    memory.close()
+    gc.collect()
+    assert session() is None
 
 
 def test_a_copy_is_small_upright_and_without_metadata(path, tmp_path, view):

@@ -229,13 +229,13 @@ class Memory:
             With `locate` each is a `Scene`, which adds the boxes.
         """
         from hmax.memory.labelled_images import is_one_image
-        from hmax.memory.predict import Question
 
         single = is_one_image(images)
         batch: Any = [images] if single else images
         results = []
-        options = Question(top, threshold, exhaustive, locate)
-        for result in self.stream(batch, **vars(options)):
+        for result in self.stream(
+            batch, top=top, threshold=threshold, exhaustive=exhaustive, locate=locate
+        ):
             if isinstance(result, ImageError):
                 raise result
             results.append(result)
@@ -628,7 +628,7 @@ class Memory:
     def _release(self) -> None:
         self._to_create = self._taught = False
         self._store.close()
-        vars(self).pop("_recall", None)
+        vars(self).pop("_session", None)
 
     def _erase(self, find: Callable[[], list[Example]]) -> int:
         from hmax.memory.corrections import erase

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from numbers import Integral
 from typing import NamedTuple
 
@@ -90,8 +90,9 @@ def predict(
         pixels = decode(image, PARTS_EDGE)
         unmatched, whole = without_room(taught, pixels), None
         found = _located(unmatched, image, pixels) if question.locate else []
+        shows_nothing = cache(partial(_featureless, pixels))
         for matched, vectors in _gather(unmatched, extractor, given, question.exhaustive):
-            featureless = vectors is not None and _featureless(pixels)
+            featureless = vectors is not None and shows_nothing()
             with session.reading() as now:
                 if now.version.of_answers != start.version.of_answers:
                     return predict(session, image, question, known)

@@ -29,7 +29,7 @@ class _Segment(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class PartIndex:
-    """It never changes, so threads may ivf.search it. An owner is a row of `examples`.
+    """It never changes, so threads may search it. An owner is a row of `examples`.
 
     The latest examples have a small file of their own, so that adding one sorts only that.
     """
